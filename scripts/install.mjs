@@ -1,0 +1,22 @@
+// Lets any npm script be the first command in a fresh clone. Plain JavaScript, as nothing is installed yet.
+import { spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+
+const root = new URL("..", import.meta.url);
+const stamp = new URL("node_modules/.installed-lock", root);
+const wanted = createHash("sha256")
+  .update(readFileSync(new URL("package-lock.json", root)))
+  .digest("hex");
+
+if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== wanted) {
+  console.error("Installing dependencies…");
+  // Through a shell, because npm is a batch file on Windows.
+  const { status } = spawnSync("npm install --include=dev --no-save --loglevel=error", {
+    cwd: root,
+    shell: true,
+    stdio: ["ignore", 2, 2],
+  });
+  if (status !== 0) process.exit(status ?? 1);
+  writeFileSync(stamp, wanted);
+}

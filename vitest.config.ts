@@ -1,0 +1,18 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    testTimeout: 45_000,
+    hookTimeout: 45_000,
+    expect: { poll: { timeout: 20_000, interval: 15 } },
+    // Tests mostly wait on other processes, so more files than cores can run at once.
+    maxWorkers: 4,
+    projects: [
+      {
+        extends: true,
+        test: { name: "main", include: ["test/**/*.test.ts"], exclude: ["test/browser/**"] },
+      },
+      { extends: true, test: { name: "browser", include: ["test/browser/*.test.ts"] } },
+    ],
+  },
+});
