@@ -1,0 +1,37 @@
+import * as z from "zod";
+import { Port } from "./port.ts";
+import type { Discovery, Endpoint, Host, Probe } from "./types.ts";
+
+const HubExports = z.union([
+  z.object({ port: Port, csrfToken: z.string().min(1) }),
+  z.object({ port: z.undefined().optional() }),
+]);
+
+/** This window's own hub, or why it is not there. Undefined only without Google's extension. */
+export async function fromExports(host: Host, probe: Probe): Promise<Discovery | undefined> {
+  let hub: z.infer<typeof HubExports>;
+  try {
+    const exported = host.hubExports?.();
+    if (typeof exported !== "object" || exported === null) return undefined;
+    hub = HubExports.parse(exported);
+  } catch {
+    // The error is another extension's text, and could quote the token.
+    return none(
+      "The Antigravity extension gave no usable port and token. Reload the window; if that does not help, update Gravity Relay.",
+    );
+  }
+  if (hub.port === undefined) {
+    return none("Antigravity is starting in this window. If this lasts, reload the window.");
+  }
+  const endpoint: Endpoint = { scheme: "http", port: hub.port, token: hub.csrfToken };
+  if ((await probe(endpoint)) === undefined) {
+    return none(
+      `Antigravity does not answer on port ${hub.port}. If this lasts, reload the window.`,
+    );
+  }
+  return { servers: [{ ...endpoint, era: "C", source: "exports" }] };
+}
+
+function none(problem: string): Discovery {
+  return { servers: [], problem };
+}

@@ -1,0 +1,3 @@
+export { discover } from "./discover.ts";
+export { systemHost } from "./host.ts";
+export type { Discovery, Endpoint, Host, Probe, ProcessRow, Server } from "./types.ts";

@@ -1,0 +1,64 @@
+import { uriToPath } from "../paths.ts";
+import type { Host, Server } from "./types.ts";
+
+const MAX_FOLDERS_NAMED = 3;
+
+/** What one process or daemon file turned out to be, for the folder in question. */
+export type Finding =
+  | { kind: "server"; server: Server }
+  | { kind: "silent"; pid: number }
+  | { kind: "elsewhere"; workspaces: string[] }
+  | { kind: "main missing" | "foreign" | "stale" };
+
+/** Why no server was found, and what to do about it. */
+export function explain(
+  folder: string,
+  host: Host,
+  findings: Finding[],
+  scanFailure: string | undefined,
+): string {
+  const text = reason(folder, host, findings, scanFailure);
+  if (host.platform === "win32" && /^[\\/]{2}wsl(?:\$|\.localhost)[\\/]/i.test(folder)) {
+    return `${text} This folder is in WSL: if its window is connected to WSL, run Gravity Relay inside WSL too.`;
+  }
+  if (host.insideWsl) {
+    return `${text} From inside WSL, Windows processes are out of sight: reopen the folder in a WSL window, or run Gravity Relay on Windows.`;
+  }
+  return text;
+}
+
+function reason(
+  folder: string,
+  host: Host,
+  findings: Finding[],
+  scanFailure: string | undefined,
+): string {
+  if (scanFailure !== undefined) {
+    return `Could not list this machine's processes (${scanFailure}), and no daemon file leads to a server for ${folder}. Check that Antigravity has the folder open and that Gravity Relay may list processes.`;
+  }
+  const silent = findings.find((finding) => finding.kind === "silent");
+  if (silent) {
+    return `Antigravity's server for ${folder} (pid ${silent.pid}) cannot be reached. It may be starting; if this lasts, reload its window.`;
+  }
+  if (findings.some(({ kind }) => kind === "main missing")) {
+    return `Antigravity has ${folder} open, but its main language server is not running. If this lasts, restart Antigravity.`;
+  }
+  const others = findings.filter((finding) => finding.kind === "elsewhere");
+  if (others.length > 0) {
+    const names = others.flatMap(({ workspaces }) =>
+      workspaces.map((uri) => uriToPath(uri, host.platform) ?? uri),
+    );
+    return `Antigravity is running, but not for ${folder}. It has ${list(names)} open. Open this folder in Antigravity.`;
+  }
+  if (findings.some(({ kind }) => kind === "foreign")) {
+    return `No Antigravity editor is running; its terminal CLI and standalone app do not count. Open ${folder} in the Antigravity editor.`;
+  }
+  return `No Antigravity process is running. Open ${folder} in Antigravity, and trust the folder if it asks.`;
+}
+
+function list(names: string[]): string {
+  const unique = [...new Set(names)];
+  const shown = unique.slice(0, MAX_FOLDERS_NAMED).join(", ") || "no folder";
+  const more = unique.length - MAX_FOLDERS_NAMED;
+  return more > 0 ? `${shown} and ${more} more` : shown;
+}

@@ -1,0 +1,71 @@
+import type { Candidate } from "./classify.ts";
+import type { DaemonFile } from "./daemon-files.ts";
+import type { Endpoint, Host, Probe } from "./types.ts";
+
+type Target = Omit<Endpoint, "scheme">;
+
+export interface Answer {
+  endpoint: Endpoint;
+  workspaces: string[];
+}
+
+/** Asks a scanned process on its own ports, with its own token. */
+export async function reachProcess(
+  candidate: Candidate,
+  files: DaemonFile[],
+  host: Host,
+  probe: Probe,
+): Promise<Answer | undefined> {
+  const own = files.filter((file) => file.pid === candidate.pid);
+  const ports = await portsOf(candidate, own, host);
+  const targets = ports.flatMap((port) => {
+    // Pids are reused, so a file's token counts only if its port matches too.
+    const token =
+      candidate.token ??
+      own.find((file) =>
+        candidate.kind === "hub" ? file.httpPort === port : file.ports.includes(port),
+      )?.token;
+    return token === undefined ? [] : [{ port, token }];
+  });
+  return firstAnswer(targets, probe);
+}
+
+/** Asks the server that a daemon file describes, unless the file is shown to be stale. */
+export async function reachFile(
+  { pid, ports, token }: DaemonFile,
+  livePids: Set<number> | undefined,
+  host: Host,
+  probe: Probe,
+): Promise<Answer | undefined> {
+  if ((livePids?.has(pid) ?? host.isAlive?.(pid)) === false) return undefined;
+  const listening = await host.listeningPorts(pid).catch(() => undefined);
+  // A host that cannot see processes may not see their sockets either.
+  const unknown = listening === undefined || (livePids === undefined && listening.length === 0);
+  const own = unknown ? ports : ports.filter((port) => listening.includes(port));
+  return firstAnswer(
+    own.map((port) => ({ port, token })),
+    probe,
+  );
+}
+
+async function portsOf(candidate: Candidate, files: DaemonFile[], host: Host): Promise<number[]> {
+  if (candidate.kind === "hub" && candidate.ports.length > 0) return candidate.ports;
+  const listening = await host.listeningPorts(candidate.pid).catch(() => []);
+  if (listening.length > 0) return listening;
+  return [...new Set([...candidate.ports, ...files.flatMap((file) => file.ports)])];
+}
+
+/** Tries everything at once. An HTTP answer wins at once, so a port that hangs costs nothing. */
+async function firstAnswer(targets: Target[], probe: Probe): Promise<Answer | undefined> {
+  const over = (scheme: Endpoint["scheme"]): Promise<Answer | undefined> =>
+    Promise.any(
+      targets.map(async (target) => {
+        const endpoint = { scheme, ...target };
+        const workspaces = await probe(endpoint);
+        if (workspaces === undefined) throw new Error("No answer");
+        return { endpoint, workspaces };
+      }),
+    ).catch(() => undefined);
+  const [http, https] = [over("http"), over("https")];
+  return (await http) ?? https;
+}

@@ -1,0 +1,79 @@
+import { win32 } from "node:path";
+import * as z from "zod";
+import { outputOf, type Run } from "./run.ts";
+import type { ProcessRow } from "./types.ts";
+
+const LIST_PROCESSES = [
+  "[Console]::OutputEncoding = [Text.Encoding]::UTF8",
+  "$rows = Get-CimInstance Win32_Process -ErrorAction Stop | Select-Object ProcessId, ParentProcessId, CommandLine",
+  "ConvertTo-Json -Compress -InputObject @($rows)",
+].join("; ");
+
+const Processes = z.array(
+  z.object({
+    ProcessId: z.int(),
+    ParentProcessId: z.int(),
+    // Null where we may not read it.
+    CommandLine: z.string().nullable(),
+  }),
+);
+
+// The state's name is translated, so a listener is known by its remote port of 0.
+const LISTENER = /^ *TCP +(?:127\.0\.0\.1|0\.0\.0\.0|\[::\]):(\d+) +\S+:0 .* (\d+) *$/gm;
+// Quoted; or a full path left unquoted in spite of its spaces; or one word.
+const PROGRAM = /^(?:"[^"]*"|[a-z]:\\[^":/]*?\.exe(?=\s|$)|\S*)/i;
+
+export async function windowsProcesses(run: Run): Promise<ProcessRow[]> {
+  const powershell = systemProgram("WindowsPowerShell\\v1.0\\powershell.exe");
+  const args = ["-NoProfile", "-NonInteractive", "-Command", LIST_PROCESSES];
+  return parseProcesses(await outputOf(run, powershell, args)).map((row) => ({
+    pid: row.ProcessId,
+    ppid: row.ParentProcessId,
+    argv: splitCommandLine(row.CommandLine ?? ""),
+  }));
+}
+
+export async function windowsListeners(run: Run): Promise<{ pid: number; port: number }[]> {
+  const output = await outputOf(run, systemProgram("netstat.exe"), ["-ano"]);
+  return [...output.matchAll(LISTENER)].map(([, port, pid]) => ({
+    pid: Number(pid),
+    port: Number(port),
+  }));
+}
+
+// Windows looks for a bare name in the working directory first, and an agent can write there.
+function systemProgram(path: string): string {
+  return win32.join(process.env.SystemRoot || "C:\\Windows", "System32", path);
+}
+
+function parseProcesses(output: string): z.infer<typeof Processes> {
+  try {
+    // Trimming also removes a byte order mark.
+    return Processes.parse(JSON.parse(output.trim()));
+  } catch {
+    // A syntax error quotes the text around it, which may be a token.
+    throw new Error("PowerShell did not print a list of processes");
+  }
+}
+
+function splitCommandLine(line: string): string[] {
+  const program = PROGRAM.exec(line)?.[0] ?? "";
+  const argv = [program.replaceAll('"', "")];
+  let quoted = false;
+  let argument: string | undefined;
+  for (const [piece] of line.slice(program.length).matchAll(/\\*"|\\+|[ \t]+|[^\\" \t]+/g)) {
+    if (piece.endsWith('"')) {
+      // Backslashes escape only before a quote: a pair is one backslash, an odd one keeps the quote.
+      const backslashes = piece.length - 1;
+      argument = (argument ?? "") + "\\".repeat(Math.floor(backslashes / 2));
+      if (backslashes % 2 === 1) argument += '"';
+      else quoted = !quoted;
+    } else if (quoted || !/^[ \t]/.test(piece)) {
+      argument = (argument ?? "") + piece;
+    } else if (argument !== undefined) {
+      argv.push(argument);
+      argument = undefined;
+    }
+  }
+  return argument === undefined ? argv : [...argv, argument];
+}
