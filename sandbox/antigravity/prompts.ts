@@ -1,0 +1,235 @@
+import type { JsonObject } from "./json.ts";
+import type { Switches } from "./switches.ts";
+import { fileUri } from "./wire.ts";
+
+/** A tool call that needs the user: everything in a waiting step but its envelope. */
+export interface Prompt {
+  type: string;
+  tool: string;
+  summary: string;
+  args: JsonObject;
+  payload: JsonObject;
+  request: JsonObject;
+}
+
+/** What to put in a prompt. Each variant takes the fields that suit it, and all have defaults. */
+export interface Details {
+  command?: string;
+  cwd?: string;
+  path?: string;
+  write?: boolean;
+  url?: string;
+  server?: string;
+  tool?: string;
+  arguments?: JsonObject;
+  /** Text for a running terminal. */
+  input?: string;
+  script?: string;
+  /** The text of a question or an elicitation. */
+  message?: string;
+  options?: string[];
+  /** For a `permission` on something other than a command. */
+  action?: string;
+  target?: string;
+}
+
+export interface Setting {
+  folders: string[];
+  switches: Switches;
+}
+
+function permission(action: string, target: string, description: string): JsonObject {
+  return {
+    permission: {
+      resource: { action, target },
+      persistSuggestionType: "PERSIST_SUGGESTION_TYPE_SUGGESTED",
+      suggestedPersistPattern: target,
+      actionDescription: description,
+    },
+  };
+}
+
+export function commandPrompt(
+  variant: Switches["commandVariant"],
+  { command = "npm test", cwd }: Details,
+  { folders, switches }: Setting,
+): Prompt {
+  const folder = cwd ?? folders[0] ?? "";
+  return {
+    type: "RUN_COMMAND",
+    tool: "run_command",
+    summary: "Run a command",
+    args: { CommandLine: command, Cwd: folder, WaitMsBeforeAsync: 500 },
+    payload: {
+      runCommand: {
+        commandLine: switches.proposedCommandOnly ? undefined : command,
+        proposedCommandLine: command,
+        cwd: folder,
+        waitMsBeforeAsync: "500",
+        blocking: true,
+      },
+    },
+    request:
+      variant === "permission"
+        ? permission("command", command, "Running a command")
+        : { runCommand: {} },
+  };
+}
+
+export function filePrompt(
+  variant: Switches["fileVariant"],
+  { path = "/srv/shared/notes.txt", write = false }: Details,
+  { folders }: Setting,
+): Prompt {
+  const uri = fileUri(path);
+  const inside = folders.some((folder) => uri.startsWith(`${fileUri(folder)}/`));
+  const blocked = {
+    absolutePathUri: uri,
+    blockReason: inside ? "BLOCK_REASON_GITIGNORED" : "BLOCK_REASON_OUTSIDE_WORKSPACE",
+  };
+  const filePermissionRequest = variant === "filePermission" ? blocked : undefined;
+  const request = filePermissionRequest
+    ? { filePermission: filePermissionRequest }
+    : permission(
+        write ? "write_file" : "read_file",
+        path,
+        `${write ? "Writing" : "Reading"} a file`,
+      );
+  if (!write) {
+    return {
+      type: "VIEW_FILE",
+      tool: "view_file",
+      summary: "Read a file",
+      args: { AbsolutePath: path },
+      payload: { viewFile: { absolutePathUri: uri, filePermissionRequest } },
+      request,
+    };
+  }
+  const actionSpec = { createFile: { path: { absoluteUri: uri } } };
+  return {
+    type: "CODE_ACTION",
+    tool: "write_to_file",
+    summary: "Write a file",
+    args: { TargetFile: path },
+    payload: { codeAction: { actionSpec, filePermissionRequest } },
+    request,
+  };
+}
+
+function questionPrompt({
+  message = "Which database should the service use?",
+  options = ["SQLite", "PostgreSQL"],
+}: Details): Prompt {
+  const numbered = options.map((text, index) => ({ id: String(index + 1), text }));
+  const askQuestion = { questions: [{ question: message, options: numbered }] };
+  return {
+    type: "ASK_QUESTION",
+    tool: "ask_question",
+    summary: "Ask a question",
+    args: { questions: [{ question: message, options }] },
+    payload: { askQuestion },
+    request: { askQuestion },
+  };
+}
+
+function mcpPrompt(details: Details, request: JsonObject): Prompt {
+  const { server = "tracker", tool = "create_ticket" } = details;
+  const args = details.arguments ?? { title: "Fix the login page" };
+  const toolCall = { name: tool, argumentsJson: JSON.stringify(args) };
+  return {
+    type: "MCP_TOOL",
+    tool: `mcp_${server}_${tool}`,
+    summary: "Call an MCP tool",
+    args,
+    payload: { mcpTool: { serverName: server, toolCall } },
+    request,
+  };
+}
+
+/**
+ * A step named after its variant. No recording shows one, so the field names are guesses, and a
+ * client has to cope with any.
+ */
+function toolPrompt(key: string, fields: JsonObject, request: JsonObject = { [key]: {} }): Prompt {
+  const tool = key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+  const args = Object.entries(fields).map(([name, value]) => [
+    name.charAt(0).toUpperCase() + name.slice(1),
+    value,
+  ]);
+  return {
+    type: tool.toUpperCase(),
+    tool,
+    summary: `Use ${tool}`,
+    args: Object.fromEntries(args),
+    payload: { [key]: fields },
+    request,
+  };
+}
+
+function permissionPrompt(details: Details, setting: Setting): Prompt {
+  const { action = "command", target } = details;
+  if (action === "command") {
+    return commandPrompt("permission", { command: target, ...details }, setting);
+  }
+  if (action === "read_file" || action === "write_file") {
+    const write = action === "write_file";
+    return filePrompt("permission", { path: target, ...details, write }, setting);
+  }
+  if (action === "mcp") {
+    const { server = "tracker", tool = "create_ticket" } = details;
+    const request = permission(action, target ?? `${server}/${tool}`, "Calling an MCP tool");
+    return mcpPrompt({ ...details, server, tool }, request);
+  }
+  const resource = target ?? details.command ?? details.url ?? "example.com";
+  const prompt = toolPrompt(action, { target: resource }, permission(action, resource, action));
+  return { ...prompt, type: "GENERIC", payload: { generic: { args: prompt.args } } };
+}
+
+export function variantPrompt(key: string, details: Details, setting: Setting): Prompt {
+  const { url = "https://example.com/docs", script = "document.title", input = "yes\n" } = details;
+  const pageId = "page-1";
+  switch (key) {
+    case "permission":
+      return permissionPrompt(details, setting);
+    case "runCommand":
+      return commandPrompt(key, details, setting);
+    case "filePermission":
+      return filePrompt(key, details, setting);
+    case "askQuestion":
+      return questionPrompt(details);
+    case "mcp":
+      return mcpPrompt(details, { mcp: {} });
+    case "elicitation":
+      return mcpPrompt(details, {
+        elicitation: {
+          serverName: details.server ?? "tracker",
+          mode: "form",
+          message: details.message ?? "Which team owns this ticket?",
+          requestedSchemaJson: '{"type":"object","properties":{"team":{"type":"string"}}}',
+        },
+      });
+    case "deploy":
+      return toolPrompt(
+        "deployWebApp",
+        { projectPath: details.path ?? setting.folders[0] },
+        { deploy: { deployTargetOptions: [{ isSandbox: true }] } },
+      );
+    case "readUrlContent":
+    case "openBrowserUrl":
+      return toolPrompt(key, { url });
+    case "sendCommandInput":
+      return toolPrompt(key, { commandId: "command-1", input });
+    case "runExtensionCode":
+      return toolPrompt(key, { code: script, language: "javascript" });
+    case "executeBrowserJavascript":
+      return toolPrompt(key, { pageId, javascriptSource: script });
+    case "captureBrowserScreenshot":
+      return toolPrompt(key, { pageId });
+    case "clickBrowserPixel":
+      return toolPrompt(key, { pageId, x: 320, y: 240 });
+    case "browserAction":
+      return toolPrompt(key, { pageId, url, action: details.action ?? "scroll" });
+    default:
+      return toolPrompt(key, details.arguments ?? {});
+  }
+}

@@ -1,0 +1,103 @@
+import type { View } from "./agent.ts";
+import { compact, textAt, type JsonObject } from "./json.ts";
+import { asGeneric, statusOf, withoutArguments, type Step } from "./steps.ts";
+import { STEP_LIMIT_BYTES, type Switches } from "./switches.ts";
+import type { Slot } from "./trajectory.ts";
+import { fileUri, RpcError } from "./wire.ts";
+
+export interface PageRequest {
+  offset: number;
+  debug: boolean;
+  /** Full verbosity wraps tool calls as generic steps. */
+  full: boolean;
+}
+
+export function runStatus(view: View): string {
+  return `CASCADE_RUN_STATUS_${view.running ? "RUNNING" : "IDLE"}`;
+}
+
+function workspacesOf({ conversation }: View): JsonObject {
+  const workspaceUris = conversation.folders.map(fileUri);
+  const workspaces = workspaceUris.map((uri) => ({ workspaceFolderAbsoluteUri: uri }));
+  switch (conversation.workspacesIn) {
+    case "workspaces":
+      return { workspaces };
+    case "trajectoryMetadata":
+      return { trajectoryMetadata: { workspaces } };
+    case "workspaceUris":
+      return { trajectoryMetadata: { workspaceUris } };
+  }
+}
+
+function waitingStepsOf(view: View, switches: Switches): JsonObject[] {
+  if (switches.waitingSteps === "absent" || !view.running) return [];
+  return view.slots.flatMap(({ step, defect }, stepIndex) => {
+    if (statusOf(step) !== "WAITING") return [];
+    const partial = { status: textAt(step, "status"), requestedInteraction: {} };
+    return { stepIndex, step: switches.waitingSteps === "complete" && !defect ? step : partial };
+  });
+}
+
+function summaryOf(view: View, switches: Switches): JsonObject {
+  const { title, trajectory } = view.conversation;
+  return compact({
+    summary: title,
+    trajectoryId: trajectory.id,
+    stepCount: view.slots.length,
+    status: runStatus(view),
+    createdTime: trajectory.createdAt,
+    lastModifiedTime: view.modifiedAt,
+    lastUserInputTime: trajectory.createdAt,
+    ...workspacesOf(view),
+    waitingSteps: waitingStepsOf(view, switches),
+  });
+}
+
+/** A map by conversation id. An empty one is left out of its reply. */
+export function summariesOf(views: View[], switches: Switches): JsonObject | undefined {
+  if (views.length === 0) return undefined;
+  return Object.fromEntries(views.map((view) => [view.conversation.id, summaryOf(view, switches)]));
+}
+
+const sizes = new WeakMap<Slot, number>();
+
+function bytesOf(slot: Slot): number {
+  const size = sizes.get(slot) ?? Buffer.byteLength(JSON.stringify(slot.step));
+  sizes.set(slot, size);
+  return size;
+}
+
+function isOversized(slot: Slot): boolean {
+  return slot.defect === "oversized" || bytesOf(slot) > STEP_LIMIT_BYTES;
+}
+
+/** Why a step cannot be sent, if it cannot. */
+export function defectError(slot: Slot, index: number, switches: Switches): RpcError | undefined {
+  if (slot.defect === "utf8") return new RpcError("internal", switches.utf8Error);
+  if (!isOversized(slot)) return undefined;
+  const message = `step at offset ${index} larger than ${STEP_LIMIT_BYTES} byte limit`;
+  return new RpcError("unknown", message);
+}
+
+function served({ step, raw }: Slot, request: PageRequest, switches: Switches): Step {
+  if (raw) return step;
+  const shaped = request.full ? asGeneric(step) : step;
+  return switches.argumentsNeedDebug && !request.debug ? withoutArguments(shaped) : shaped;
+}
+
+/** As many steps as the budget allows, and always one if there is any. */
+export function pageOf(view: View, request: PageRequest, switches: Switches): Step[] | undefined {
+  const page: Step[] = [];
+  let bytes = 0;
+  for (const slot of view.slots.slice(request.offset)) {
+    bytes += isOversized(slot) ? 0 : bytesOf(slot);
+    if (page.length > 0) {
+      if (page.length >= switches.pageSteps || bytes > switches.pageBytes) break;
+      if (isOversized(slot) && switches.oversizedStep === "endsPage") break;
+    }
+    const error = defectError(slot, request.offset + page.length, switches);
+    if (error) throw error;
+    page.push(served(slot, request, switches));
+  }
+  return page.length > 0 ? page : undefined;
+}

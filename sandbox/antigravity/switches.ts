@@ -1,0 +1,94 @@
+/** A: one server per window. B: a main server plus one per workspace. C: the `agy` hub. */
+export type Era = "A" | "B" | "C";
+
+/** What differs between builds, or is not known. Each is read at the moment it matters. */
+export interface Switches {
+  /** Whether `StreamAgentStateUpdates` exists. */
+  agentStream: boolean;
+  /** Whether `JetboxSubscribeToSummaries` exists. */
+  summaryStream: boolean;
+  /** "slim" drops tool calls and reply text; "bare" drops the interactions as well. */
+  streamedSteps: "full" | "slim" | "bare";
+  /** Whether an unreadable step ends a stream with an error, or is left out of it. */
+  badStepInStream: "fail" | "omit";
+  /** Whether each frame arrives in several TCP writes. */
+  splitFrames: boolean;
+
+  commandVariant: "permission" | "runCommand";
+  fileVariant: "permission" | "filePermission";
+  waitingStepType: "typed" | "generic";
+  /** Whether a waiting command lacks `commandLine` and has only `proposedCommandLine`. */
+  proposedCommandOnly: boolean;
+  /** Whether an answer is recorded on its step. */
+  completedInteractions: boolean;
+  /** How much a summary says about its waiting steps. */
+  waitingSteps: "absent" | "partial" | "complete";
+  /**
+   * How another window's conversations look from here. "canceled" shows their waits as cancelled,
+   * and "frozen" keeps showing what was first read. Only "live" takes answers.
+   */
+  otherWindows: "live" | "canceled" | "frozen" | "hidden";
+
+  /** How long an allowed step runs. `Infinity` keeps it running. */
+  runMs: number;
+  /** How long a new prompt waits before it times out. */
+  promptTimeoutMs: number;
+  timedOutStep: "error" | "contextCanceled" | "canceled";
+  deniedStep: "error" | "canceled" | "done";
+  /** What `CancelCascadeInvocation` makes of a waiting step. */
+  canceledWait: "canceled" | "error" | "waiting";
+  /** Variants never seen answered live. "refused" gives 500 and "ignored" 200; both keep waiting. */
+  schemaOnlyAnswers: "accepted" | "refused" | "ignored";
+  /** Which error an answer to an idle conversation gets. */
+  idleAnswerError: "notRegistered" | "noRunState";
+
+  pageBytes: number;
+  pageSteps: number;
+  /** Whether a page stops before an oversized step, or fails because it would reach one. */
+  oversizedStep: "endsPage" | "failsPage";
+  utf8Error: string;
+  /** Whether `argumentsJson` is served only at verbosity 1. */
+  argumentsNeedDebug: boolean;
+
+  /** Whether waiting steps outlast a restart. Otherwise they are cancelled. */
+  waitsSurviveRestart: boolean;
+  /** Era C only. Without it, the token is found only in the daemon file. */
+  tokenInArgv: boolean;
+  /** Takes effect at the next start. */
+  httpsOnly: boolean;
+}
+
+export const STEP_LIMIT_BYTES = 4 * 1024 * 1024;
+
+export function defaultSwitches(era: Era): Switches {
+  const early = era === "A";
+  return {
+    agentStream: !early,
+    summaryStream: !early,
+    streamedSteps: "slim",
+    badStepInStream: "fail",
+    splitFrames: true,
+    commandVariant: early ? "runCommand" : "permission",
+    fileVariant: early ? "filePermission" : "permission",
+    waitingStepType: "typed",
+    proposedCommandOnly: early,
+    completedInteractions: !early,
+    waitingSteps: early ? "absent" : "partial",
+    otherWindows: "live",
+    runMs: 5,
+    promptTimeoutMs: Infinity,
+    timedOutStep: "error",
+    deniedStep: "error",
+    canceledWait: "canceled",
+    schemaOnlyAnswers: "accepted",
+    idleAnswerError: "notRegistered",
+    pageBytes: STEP_LIMIT_BYTES,
+    pageSteps: Infinity,
+    oversizedStep: "endsPage",
+    utf8Error: "marshal message: string field contains invalid UTF-8",
+    argumentsNeedDebug: early,
+    waitsSurviveRestart: true,
+    tokenInArgv: true,
+    httpsOnly: false,
+  };
+}

@@ -1,0 +1,67 @@
+import { randomUUID } from "node:crypto";
+import { compact, type JsonObject } from "./json.ts";
+import type { Step } from "./steps.ts";
+import { timestamp } from "./wire.ts";
+
+export type Defect = "oversized" | "utf8";
+
+export interface Slot {
+  readonly step: Step;
+  /** Given by the caller, so that no switch reshapes it in a unary reply. */
+  readonly raw?: boolean;
+  readonly defect?: Defect;
+}
+
+/** The part of a conversation that a reader can see change. */
+export interface Snapshot {
+  readonly slots: readonly Slot[];
+  readonly running: boolean;
+  readonly modifiedAt: string;
+}
+
+/** The stored steps of one conversation. */
+export class Trajectory implements Snapshot {
+  readonly createdAt = timestamp();
+  readonly slots: Slot[] = [];
+  running = false;
+  modifiedAt = this.createdAt;
+
+  readonly cascadeId: string;
+  readonly id: string;
+  readonly #executionId = randomUUID();
+  readonly #onChange: () => void;
+
+  constructor(cascadeId: string, id: string, onChange: () => void) {
+    this.cascadeId = cascadeId;
+    this.id = id;
+    this.#onChange = onChange;
+  }
+
+  /** Wraps a payload in the envelope of the step that comes next. */
+  nextStep(type: string, status: string, payload: JsonObject, metadata: JsonObject = {}): Step {
+    const createdAt = timestamp();
+    return compact({
+      type: `CORTEX_STEP_TYPE_${type}`,
+      status: `CORTEX_STEP_STATUS_${status}`,
+      metadata: {
+        createdAt,
+        completedAt: status === "DONE" ? createdAt : undefined,
+        source: "CORTEX_STEP_SOURCE_MODEL",
+        executionId: this.#executionId,
+        sourceTrajectoryStepInfo: {
+          trajectoryId: this.id,
+          stepIndex: this.slots.length,
+          cascadeId: this.cascadeId,
+        },
+        ...metadata,
+      },
+      ...payload,
+    });
+  }
+
+  /** Tells the streams. Call it once after each group of changes. */
+  publish(): void {
+    this.modifiedAt = timestamp();
+    this.#onChange();
+  }
+}
