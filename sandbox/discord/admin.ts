@@ -1,0 +1,48 @@
+import { bit } from "./permissions.ts";
+import type { Permission } from "./permissions.ts";
+import type { Thread, World } from "./world.ts";
+
+/** What a server's admin, or the passing of time, can do behind the bot's back. */
+export interface AdminActions {
+  /** Deletes a thread, or a channel with its threads. */
+  deleteChannel(id: string): void;
+  deleteMessage(id: string): void;
+  archiveThread(id: string): void;
+  /** Locks the thread and archives it. */
+  lockThread(id: string): void;
+  /** Changes the bot's role. A channel whose overwrite allows the permission still grants it. */
+  setBotPermission(name: Permission, granted: boolean): void;
+  /** Moves snowflakes, signature timestamps, the nonce window, token ages and rate limits. */
+  advanceClock(ms: number): void;
+}
+
+export function adminActions(world: World): AdminActions {
+  function changeThread(id: string, change: Partial<Thread>): void {
+    const thread = world.channels.get(id);
+    if (thread?.kind !== "thread") throw new Error(`No thread ${id}`);
+    Object.assign(thread, change);
+    world.changed();
+  }
+
+  return {
+    deleteChannel(id) {
+      if (!world.channels.has(id)) throw new Error(`No channel or thread ${id}`);
+      world.deleteChannel(id);
+      world.changed();
+    },
+    deleteMessage(id) {
+      if (!world.messages.delete(id)) throw new Error(`No message ${id}`);
+      world.changed();
+    },
+    archiveThread: (id) => changeThread(id, { archived: true }),
+    lockThread: (id) => changeThread(id, { archived: true, locked: true }),
+    setBotPermission(name, granted) {
+      const others = world.botPermissions & ~bit(name);
+      world.botPermissions = granted ? others | bit(name) : others;
+    },
+    advanceClock(ms) {
+      if (!Number.isFinite(ms) || ms < 0) throw new Error("The clock only moves forward");
+      world.clockOffsetMs += ms;
+    },
+  };
+}

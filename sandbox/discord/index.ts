@@ -1,0 +1,142 @@
+import { createServer } from "node:http";
+import { adminActions } from "./admin.ts";
+import type { AdminActions } from "./admin.ts";
+import { Courier } from "./interactions/deliver.ts";
+import type { InlineResponse } from "./interactions/deliver.ts";
+import { send, Signer, verifyEndpoint } from "./interactions/endpoint.ts";
+import type { PostOptions } from "./interactions/endpoint.ts";
+import { userActions } from "./interactions/user-actions.ts";
+import type { UserActions } from "./interactions/user-actions.ts";
+import { listenOnLoopback } from "./loopback.ts";
+import { can } from "./permissions.ts";
+import { Api, API_PREFIX } from "./rest/api.ts";
+import type { Call } from "./rest/call.ts";
+import type { Injection } from "./rest/faults.ts";
+import { DEFAULT_RATES, RateLimits } from "./rest/rate-limits.ts";
+import type { Rates } from "./rest/rate-limits.ts";
+import type { Command } from "./schemas/commands.ts";
+import { messageSnapshot, snapshot } from "./snapshots.ts";
+import type { MessageSnapshot } from "./snapshots.ts";
+import { World } from "./world.ts";
+import type { TextChannel, Thread, User } from "./world.ts";
+
+export type { InteractionResult } from "./interactions/deliver.ts";
+export type { Permission } from "./permissions.ts";
+export type { Fault } from "./rest/faults.ts";
+export type { Call, InlineResponse, Injection, MessageSnapshot, TextChannel, Thread, User };
+
+export interface DiscordOptions {
+  rateLimits?: Partial<Rates>;
+  /** How long `enforce_nonce` remembers. Two minutes, unless given. */
+  nonceWindowMs?: number;
+  /** The time for an interaction's first response. Three seconds, unless given. */
+  deadlineMs?: number;
+  /** How long after announcing a limit a call may have been on its way. 250, unless given. */
+  inFlightMs?: number;
+}
+
+/** A stand-in for one Discord server with one bot. All that it returns is a frozen copy. */
+export interface Discord extends UserActions, AdminActions {
+  readonly apiBase: string;
+  readonly botToken: string;
+  readonly applicationId: string;
+  readonly botUserId: string;
+  readonly publicKey: string;
+  readonly guildId: string;
+  readonly generalId: string;
+  readonly owner: User;
+  readonly stranger: User;
+
+  /** Rejects unless the endpoint answers a PING and refuses a wrongly signed one. */
+  setInteractionsUrl(url: string): Promise<void>;
+  /** Sends any body to the endpoint; a string goes as it is. The answer is not judged or logged. */
+  post(payload: unknown, options?: PostOptions): Promise<{ status: number; text: string }>;
+
+  channels(): readonly TextChannel[];
+  threads(parentId?: string): readonly Thread[];
+  /** Oldest first, ephemeral ones included. */
+  messages(channelId?: string): readonly MessageSnapshot[];
+  commands(): readonly Command[];
+  canView(userId: string, channelId: string): boolean;
+  readonly calls: readonly Call[];
+  readonly responses: readonly InlineResponse[];
+  /** What the bot did wrong, as opposed to what went wrong for it. */
+  readonly violations: readonly string[];
+  /** Calls the listener whenever something may have changed. Returns the way to stop. */
+  subscribe(listener: () => void): () => void;
+
+  /** Returns a function that removes the fault and releases the calls that it stalled. */
+  inject(injection: Injection): () => void;
+  close(): Promise<void>;
+}
+
+export async function startDiscord(options: DiscordOptions = {}): Promise<Discord> {
+  const { nonceWindowMs = 120_000, deadlineMs = 3000, inFlightMs = 250 } = options;
+  const signer = new Signer();
+  const world = new World(signer.publicKey, nonceWindowMs);
+  const rates = { ...DEFAULT_RATES, ...options.rateLimits };
+  const api = new Api(world, new RateLimits(world, rates, inFlightMs));
+  const courier = new Courier(world, signer, deadlineMs);
+
+  const server = createServer((request, response) => {
+    api.serve(request, response).catch((error: unknown) => {
+      // A caller that went away in mid-body is ordinary. Anything else must fail the test.
+      if (request.complete) world.violations.push(`The stand-in itself failed: ${String(error)}`);
+      response.destroy();
+    });
+  });
+  // Closing an idle socket just as the bot reuses it would be a fault that nobody injected.
+  server.keepAliveTimeout = 0;
+  const { port, close } = await listenOnLoopback(server, 0);
+
+  return {
+    apiBase: `http://127.0.0.1:${port}${API_PREFIX}`,
+    botToken: world.botToken,
+    applicationId: world.applicationId,
+    botUserId: world.bot.id,
+    publicKey: world.publicKey,
+    guildId: world.guildId,
+    generalId: world.generalId,
+    owner: world.owner,
+    stranger: world.stranger,
+    ...userActions(world, courier),
+    ...adminActions(world),
+
+    async setInteractionsUrl(url) {
+      await verifyEndpoint(world, signer, url, deadlineMs);
+      world.interactionsUrl = url;
+    },
+    async post(payload, postOptions) {
+      if (world.interactionsUrl === undefined) throw new Error("No interactions endpoint is set");
+      const request = signer.sign(payload, world.now(), postOptions);
+      const { status, bytes } = await send(world.interactionsUrl, request, deadlineMs);
+      return { status, text: bytes.toString() };
+    },
+
+    channels: () => snapshot(world.textChannels()),
+    threads: (parentId) =>
+      snapshot(world.threads().filter((it) => parentId === undefined || it.parentId === parentId)),
+    messages: (channelId) =>
+      [...world.messages.values()]
+        .filter((message) => channelId === undefined || message.channelId === channelId)
+        .map(messageSnapshot),
+    commands: () => snapshot(world.commands),
+    canView(userId, channelId) {
+      const channel = world.channels.get(channelId);
+      return channel !== undefined && can(world, userId, "VIEW_CHANNEL", channel);
+    },
+    get calls() {
+      return snapshot(api.calls);
+    },
+    get responses() {
+      return snapshot(courier.responses);
+    },
+    get violations() {
+      return snapshot(world.violations);
+    },
+    subscribe: (listener) => world.subscribe(listener),
+
+    inject: (injection) => api.faults.inject(injection),
+    close,
+  };
+}

@@ -1,0 +1,148 @@
+import { randomBytes } from "node:crypto";
+import type { Overwrite } from "./schemas/channel.ts";
+import type { Command } from "./schemas/commands.ts";
+import type { Row } from "./schemas/components.ts";
+import type { Embed } from "./schemas/message.ts";
+
+const SNOWFLAKE_EPOCH_MS = 1_420_070_400_000;
+const INVITE_PERMISSIONS = 309237763088n;
+
+export interface User {
+  readonly id: string;
+  readonly username: string;
+}
+
+interface Place {
+  id: string;
+  name: string;
+  lastMessageId?: string;
+}
+
+export interface TextChannel extends Place {
+  kind: "text";
+  topic: string | null;
+  overwrites: Overwrite[];
+}
+
+export interface Thread extends Place {
+  kind: "thread";
+  parentId: string;
+  archived: boolean;
+  locked: boolean;
+  archiveMinutes: number;
+}
+
+export type Channel = TextChannel | Thread;
+
+export interface Attachment {
+  id: string;
+  name: string;
+  text: string;
+}
+
+/** Always the bot's: people act only through interactions. */
+export interface Message {
+  id: string;
+  channelId: string;
+  content: string;
+  flags: number;
+  embeds: Embed[];
+  components: Row[];
+  files: Attachment[];
+  /** User ids, role ids and "everyone": each mention that `allowed_mentions` let through. */
+  pinged: string[];
+  createdAt: number;
+  editedAt?: number;
+  editCount: number;
+  /** A deferred response that has not been filled in yet. */
+  loading: boolean;
+  /** Stays set after the thread is deleted, since a message starts only one. */
+  startedThread: boolean;
+  replyTo?: string;
+  /** Set on responses to an interaction. `command` is absent for clicks and forms. */
+  invokedBy?: { userId: string; command?: string };
+}
+
+/** What an interaction's token gives access to. */
+export interface Webhook {
+  channelId: string;
+  userId: string;
+  issuedAt: number;
+  originalId?: string;
+  followUpIds: Set<string>;
+}
+
+/** One server with one bot, and the clock that it lives by. */
+export class World {
+  clockOffsetMs = 0;
+  #lastId = 0n;
+  readonly #listeners = new Set<() => void>();
+
+  readonly guildId = this.nextId();
+  readonly applicationId = this.nextId();
+  readonly botToken = `sandbox.${randomBytes(24).toString("base64url")}`;
+  readonly bot = this.#user("Gravity Relay");
+  readonly owner = this.#user("owner");
+  readonly stranger = this.#user("visitor");
+  readonly generalId = this.nextId();
+
+  botPermissions = INVITE_PERMISSIONS;
+  interactionsUrl: string | undefined;
+  commands: Command[] = [];
+  readonly commandCreationTimes: number[] = [];
+  readonly channels = new Map<string, Channel>([
+    [
+      this.generalId,
+      { kind: "text", id: this.generalId, name: "general", topic: null, overwrites: [] },
+    ],
+  ]);
+  /** In order of creation. */
+  readonly messages = new Map<string, Message>();
+  readonly nonces = new Map<string, { messageId: string; usedAt: number }>();
+  readonly webhooks = new Map<string, Webhook>();
+  readonly violations: string[] = [];
+
+  constructor(
+    readonly publicKey: string,
+    readonly nonceWindowMs: number,
+  ) {}
+
+  now(): number {
+    return Date.now() + this.clockOffsetMs;
+  }
+
+  nextId(): string {
+    const fromClock = BigInt(Math.floor(this.now()) - SNOWFLAKE_EPOCH_MS) << 22n;
+    this.#lastId = fromClock > this.#lastId ? fromClock : this.#lastId + 1n;
+    return String(this.#lastId);
+  }
+
+  textChannels(): TextChannel[] {
+    return [...this.channels.values()].filter((channel) => channel.kind === "text");
+  }
+
+  threads(): Thread[] {
+    return [...this.channels.values()].filter((channel) => channel.kind === "thread");
+  }
+
+  deleteChannel(id: string): void {
+    for (const thread of this.threads()) if (thread.parentId === id) this.deleteChannel(thread.id);
+    for (const message of this.messages.values()) {
+      if (message.channelId === id) this.messages.delete(message.id);
+    }
+    this.channels.delete(id);
+  }
+
+  subscribe(listener: () => void): () => void {
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
+  }
+
+  changed(): void {
+    for (const listener of this.#listeners) listener();
+  }
+
+  #user(username: string): User {
+    return Object.freeze({ id: this.nextId(), username });
+  }
+}
