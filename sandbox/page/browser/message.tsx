@@ -1,0 +1,98 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { MessageView } from "../contract.ts";
+import { Controls } from "./controls.tsx";
+import { FileDialog } from "./dialogs.tsx";
+import { Icon, Logo } from "./icons.tsx";
+import { Markdown } from "./markdown.tsx";
+import { useSession } from "./session.ts";
+import { Time } from "./time.tsx";
+
+function Attachment(props: {
+  messageId: string;
+  index: number;
+  name: string;
+  bytes: number;
+}): VNode {
+  const { name, bytes } = props;
+  const [open, setOpen] = useState(false);
+  return (
+    <>
+      <button class="tile" aria-label={`Open ${name}`} onClick={() => setOpen(true)}>
+        <Icon name="file" />
+        <span>
+          <strong>{name}</strong>
+          <small>{bytes < 1000 ? `${bytes} bytes` : `${(bytes / 1000).toFixed(1)} kB`}</small>
+        </span>
+      </button>
+      {open && <FileDialog {...props} onClose={() => setOpen(false)} />}
+    </>
+  );
+}
+
+/** A thread has the id of the message that it was started from. */
+function ThreadLink({ id }: { id: string }): VNode | null {
+  const { state, go } = useSession();
+  const thread = state.channels.find((channel) => channel.id === id);
+  if (!thread) return null;
+  const count = state.messages.filter((it) => it.channelId === id && !it.ephemeral).length;
+  return (
+    <button class="tile" aria-label={`Open thread ${thread.name}`} onClick={() => go(id)}>
+      <Icon name="thread" />
+      <span>
+        <strong>{thread.name}</strong>
+        <small>{count === 1 ? "1 message" : `${count} messages`}</small>
+      </span>
+      <Icon name="right" />
+    </button>
+  );
+}
+
+interface MessageProps {
+  message: MessageView;
+  /** The target of the link that was just followed. */
+  sought: boolean;
+  onDismiss: () => void;
+}
+
+export function Message({ message, sought, onDismiss }: MessageProps): VNode {
+  const { state } = useSession();
+  const { id, ephemeral, pingsYou } = message;
+  const looks = ["message", pingsYou && "pinged", ephemeral && "ephemeral", sought && "sought"];
+  return (
+    <article id={id} class={looks.filter(Boolean).join(" ")}>
+      {message.command && (
+        <p class="invocation">
+          {state.you} used <span class="mention">/{message.command}</span>
+        </p>
+      )}
+      <Logo />
+      <header>
+        <strong>{state.bot}</strong>
+        <span class="tag">App</span>
+        <Time ms={message.createdAt} format="t" />
+        {message.edited && <span>edited</span>}
+      </header>
+      <div class="message-body">
+        {message.loading && <p class="thinking">{state.bot} is thinking…</p>}
+        {message.content && <Markdown source={message.content} />}
+        {message.embeds.map((source) => (
+          <div class="embed">
+            <Markdown source={source} />
+          </div>
+        ))}
+        {message.files.map((file, index) => (
+          <Attachment messageId={id} index={index} {...file} />
+        ))}
+        <Controls message={message} />
+        <ThreadLink id={id} />
+        {ephemeral && (
+          <p class="private-note">
+            <Icon name="eye" /> Only you can see this ·
+            <button onClick={onDismiss}>Dismiss message</button>
+          </p>
+        )}
+      </div>
+    </article>
+  );
+}

@@ -1,0 +1,46 @@
+import { useEffect, useState } from "preact/hooks";
+import { actionOutcome, pageState } from "../contract.ts";
+import type { ActionOutcome, PageAction, PageState } from "../contract.ts";
+
+const UNREACHABLE = "The sandbox could not be reached";
+const token = new URLSearchParams(location.search).get("token") ?? "";
+
+function address(path: string, query: Record<string, string> = {}): string {
+  return `${path}?${new URLSearchParams({ ...query, token })}`;
+}
+
+export function useLiveState(): { state: PageState | undefined; lost: boolean } {
+  const [state, setState] = useState<PageState>();
+  const [lost, setLost] = useState(false);
+  useEffect(() => {
+    const events = new EventSource(address("/events"));
+    events.addEventListener("message", (event) => {
+      setState(pageState.parse(JSON.parse(event.data)));
+      setLost(false);
+    });
+    events.addEventListener("error", () => setLost(true));
+    return () => events.close();
+  }, []);
+  return { state, lost };
+}
+
+export async function perform(action: PageAction): Promise<ActionOutcome> {
+  try {
+    const response = await fetch(address("/actions"), {
+      method: "POST",
+      headers: { "content-type": "application/json" },
+      body: JSON.stringify(action),
+    });
+    if (!response.ok) return { failure: await response.text() };
+    return actionOutcome.parse(await response.json());
+  } catch {
+    return { failure: UNREACHABLE };
+  }
+}
+
+/** The file's text, or the reason why there is none. */
+export function fetchFile(message: string, index: number): Promise<string> {
+  return fetch(address("/file", { message, index: String(index) }))
+    .then((response) => response.text())
+    .catch(() => UNREACHABLE);
+}

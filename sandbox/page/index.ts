@@ -1,0 +1,105 @@
+import { randomBytes } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { createServer } from "node:http";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { join } from "node:path";
+import { json } from "node:stream/consumers";
+import type { Discord } from "../discord/index.ts";
+import { listenOnLoopback } from "../discord/loopback.ts";
+import { Actions } from "./actions.ts";
+import { pageAction } from "./contract.ts";
+import { streamState } from "./feed.ts";
+import { isFromThisPage, isToken, SECURITY_HEADERS } from "./guard.ts";
+import { ownersMessages } from "./state.ts";
+
+const MAX_ACTION_BYTES = 128 * 1024;
+
+export interface PageOptions {
+  discord: Discord;
+  /** The folder that holds the built index.html, main.js and style.css. */
+  assets: string;
+  /** A free one, unless given. */
+  port?: number;
+}
+
+export interface Page {
+  /** Holds the token. Whoever has this address acts as the owner. */
+  url: string;
+  close(): Promise<void>;
+}
+
+interface Reply {
+  status: number;
+  type: string;
+  body: string;
+}
+
+function plain(status: number, body: string): Reply {
+  return { status, type: "text/plain", body };
+}
+
+async function loadAsset(folder: string, name: string, type: string): Promise<Reply> {
+  return { status: 200, type, body: await readFile(join(folder, name), "utf8") };
+}
+
+function attachment(discord: Discord, query: URLSearchParams): Reply {
+  const message = ownersMessages(discord).find(({ id }) => id === query.get("message"));
+  const file = message?.files[Number(query.get("index"))];
+  return file ? plain(200, file.text) : plain(404, "That file is gone.");
+}
+
+async function act(actions: Actions, request: IncomingMessage): Promise<Reply> {
+  // Node reads no more of a body than its declared length.
+  const declared = request.headers["content-length"];
+  if (declared === undefined) return plain(411, "An action must declare its length.");
+  if (Number(declared) > MAX_ACTION_BYTES) return plain(413, "That action is too large.");
+  const action = pageAction.safeParse(await json(request).catch(() => undefined));
+  if (!action.success) return plain(400, "That is not an action.");
+  const outcome = await actions.perform(action.data);
+  return { status: 200, type: "application/json", body: JSON.stringify(outcome) };
+}
+
+/** Serves the stand-in's web page on loopback. */
+export async function startPage({ discord, assets, port = 0 }: PageOptions): Promise<Page> {
+  const [html, script, style] = await Promise.all([
+    loadAsset(assets, "index.html", "text/html"),
+    loadAsset(assets, "main.js", "text/javascript"),
+    loadAsset(assets, "style.css", "text/css"),
+  ]);
+  const token = randomBytes(24).toString("base64url");
+  const actions = new Actions(discord);
+
+  async function route(request: IncomingMessage): Promise<Reply | "stream"> {
+    if (!isFromThisPage(request)) return plain(403, "The sandbox answers only its own page.");
+    const { pathname, searchParams } = new URL(request.url ?? "/", "http://127.0.0.1");
+    const operation = `${request.method} ${pathname}`;
+    if (operation === "GET /main.js") return script;
+    if (operation === "GET /style.css") return style;
+
+    if (!isToken(searchParams.get("token"), token)) {
+      return plain(
+        403,
+        "Open the whole address that the sandbox printed. It changes on each start.",
+      );
+    }
+    if (operation === "GET /") return html;
+    if (operation === "GET /events") return "stream";
+    if (operation === "GET /file") return attachment(discord, searchParams);
+    if (operation === "POST /actions") return act(actions, request);
+    return plain(404, "Not found.");
+  }
+
+  async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    for (const [name, value] of Object.entries(SECURITY_HEADERS)) response.setHeader(name, value);
+    const reply = await route(request);
+    if (reply === "stream") return streamState(discord, response);
+    response.writeHead(reply.status, { "content-type": `${reply.type}; charset=utf-8` });
+    response.end(reply.body);
+  }
+
+  const server = createServer((request, response) => {
+    serve(request, response).catch(() => response.destroy());
+  });
+  const listener = await listenOnLoopback(server, port);
+  return { url: `http://127.0.0.1:${listener.port}/?token=${token}`, close: listener.close };
+}
