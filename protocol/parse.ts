@@ -1,0 +1,27 @@
+import type * as z from "zod";
+
+export type Parsed<T> = { ok: true; value: T } | { ok: false; problem: string };
+
+/** Problems name the field and never repeat its value, which may be private. */
+export function parseValue<T>(schema: z.ZodType<T>, value: unknown): Parsed<T> {
+  const result = schema.safeParse(value);
+  if (result.success) return { ok: true, value: result.data };
+  const problems = result.error.issues
+    .slice(0, 3)
+    .map(({ path, message }) => (path.length > 0 ? `${path.join(".")}: ${message}` : message));
+  return { ok: false, problem: problems.join("; ") };
+}
+
+export function parseJson<T>(schema: z.ZodType<T>, text: string): Parsed<T> {
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch {
+    return { ok: false, problem: "not valid JSON" };
+  }
+  return parseValue(schema, value);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,21 @@
+/** The first `max` UTF-16 units, less half a surrogate pair. */
+export function head(text: string, max: number): string {
+  return text.length <= max ? text : text.slice(0, max).replace(/[\ud800-\udbff]$/, "");
+}
+
+export function clip(text: string, max: number): string {
+  return text.length <= max ? text : `${head(text, max - 1)}…`;
+}
+
+/** Controls, format and direction marks, odd spaces and blank glyphs: all but space, tab and newline. */
+export const HIDDEN = /(?![ \t\n])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
+
+export function escapeOf(character: string): string {
+  const hex = (character.codePointAt(0) ?? 0).toString(16).toUpperCase();
+  return `\\u{${hex.padStart(4, "0")}}`;
+}
+
+/** Text with nothing in it that a reader could not see. */
+export function visible(text: string): string {
+  return text.replace(HIDDEN, escapeOf);
+}

@@ -1,0 +1,66 @@
+import * as z from "zod";
+
+type Value = string | number | null;
+
+/** The part of a Durable Object's storage that we use. */
+export interface Storage {
+  sql: { exec(query: string, ...values: Value[]): { toArray(): unknown[] } };
+  transactionSync<T>(change: () => T): T;
+}
+
+const Version = z.object({ version: z.int() });
+const Due = z.object({ due: z.number().nullable() });
+
+export class Database {
+  /** `migrations` only ever grows: a stored database is at the version that is its length. */
+  constructor(
+    private readonly storage: Storage,
+    migrations: readonly string[],
+  ) {
+    this.transaction(() => {
+      this.run("CREATE TABLE IF NOT EXISTS schema_version (version INTEGER PRIMARY KEY)");
+      const stored = this.first(Version, "SELECT version FROM schema_version")?.version ?? 0;
+      if (stored > migrations.length) {
+        throw new Error(
+          `The stored data has format ${stored}, and this relay reads up to ${migrations.length}. Deploy the newer release again.`,
+        );
+      }
+      if (stored === migrations.length) return;
+      for (const migration of migrations.slice(stored)) this.run(migration);
+      this.run("DELETE FROM schema_version");
+      this.run("INSERT INTO schema_version VALUES (?)", migrations.length);
+    });
+  }
+
+  run(query: string, ...values: Value[]): void {
+    this.storage.sql.exec(query, ...values).toArray();
+  }
+
+  all<T>(row: z.ZodType<T>, query: string, ...values: Value[]): T[] {
+    const rows = this.storage.sql.exec(query, ...values).toArray();
+    return rows.map((found) => row.parse(found));
+  }
+
+  first<T>(row: z.ZodType<T>, query: string, ...values: Value[]): T | undefined {
+    return this.all(row, query, ...values)[0];
+  }
+
+  /** The `due` column of the first row, or Infinity: "never" needs no special case. */
+  due(query: string, ...values: Value[]): number {
+    return this.first(Due, query, ...values)?.due ?? Infinity;
+  }
+
+  transaction<T>(change: () => T): T {
+    return this.storage.transactionSync(change);
+  }
+}
+
+/** A column that holds JSON. */
+export function json<T>(schema: z.ZodType<T>): z.ZodType<T> {
+  return z
+    .string()
+    .transform((text): unknown => JSON.parse(text))
+    .pipe(schema);
+}
+
+export const flag = z.number().transform((stored) => stored !== 0);

@@ -1,0 +1,66 @@
+import { DurableObject } from "cloudflare:workers";
+import { SECOND_MS } from "../../protocol/limits.ts";
+import { messageOf } from "../../protocol/parse.ts";
+import type { Env } from "../env.ts";
+import { log } from "../log.ts";
+import { DirectoryStore, type MachineRow, type Redeemed } from "./store.ts";
+
+const PROJECTS_PER_RUN = 500;
+const RETRY_MS = 30 * SECOND_MS;
+
+export function directoryOf(env: Env): DurableObjectStub<Directory> {
+  return env.DIRECTORY.getByName("directory");
+}
+
+/** The one object that knows every machine and project. */
+export class Directory extends DurableObject<Env> {
+  private readonly store = new DirectoryStore(this.ctx.storage, () => Date.now());
+
+  offer(pairing: string): void {
+    this.store.offer(pairing);
+  }
+
+  isOffered(pairing: string): boolean {
+    return this.store.isOffered(pairing);
+  }
+
+  redeem(pairing: string, machine: string, name: string): Redeemed {
+    return this.store.redeem(pairing, machine, name);
+  }
+
+  admit(machine: string, project: string): MachineRow | undefined {
+    return this.store.admit(machine, project);
+  }
+
+  list(): { machines: MachineRow[]; projects: string[] } {
+    return { machines: this.store.machines(), projects: this.store.projects() };
+  }
+
+  /** The token is dead from the first line on. Open sockets close as their projects are told. */
+  async revoke(machine: string): Promise<MachineRow | undefined> {
+    const revoked = this.store.revoke(machine);
+    await this.tellProjects();
+    return revoked;
+  }
+
+  override async alarm(): Promise<void> {
+    await this.tellProjects();
+  }
+
+  private async tellProjects(): Promise<void> {
+    const untold = this.store.untold(PROJECTS_PER_RUN);
+    if (untold.length === 0) return;
+    // Set first, so that neither a failed call nor a crash leaves a socket open for good.
+    await this.ctx.storage.setAlarm(Date.now() + RETRY_MS);
+    await Promise.all(
+      untold.map(async (membership) => {
+        try {
+          await this.env.PROJECT.getByName(membership.project).revoke(membership.machine);
+          this.store.told(membership);
+        } catch (error) {
+          log("revoke_failed", { ...membership, error: messageOf(error) });
+        }
+      }),
+    );
+  }
+}

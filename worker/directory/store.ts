@@ -1,0 +1,98 @@
+import * as z from "zod";
+import { LIMITS } from "../../protocol/limits.ts";
+import { Database, type Storage } from "../database.ts";
+
+/** Append only: a released entry never changes. */
+const MIGRATIONS = [
+  `
+  CREATE TABLE pairings (id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL, used INTEGER NOT NULL) WITHOUT ROWID;
+  CREATE TABLE machines (id TEXT PRIMARY KEY, name TEXT NOT NULL, paired_at INTEGER NOT NULL) WITHOUT ROWID;
+  CREATE TABLE memberships (
+    machine TEXT NOT NULL,
+    project TEXT NOT NULL,
+    connected_at INTEGER NOT NULL,
+    PRIMARY KEY (machine, project)
+  ) WITHOUT ROWID;
+  `,
+] as const;
+
+const MachineRow = z.object({ id: z.string(), name: z.string(), paired_at: z.number() });
+export type MachineRow = z.infer<typeof MachineRow>;
+
+const Membership = z.object({ machine: z.string(), project: z.string() });
+export type Membership = z.infer<typeof Membership>;
+
+const Id = z.object({ id: z.string() });
+
+export type Redeemed = "paired" | "spent" | "full";
+
+/** The paired machines, and the projects that each has connected to. */
+export class DirectoryStore {
+  private readonly db: Database;
+
+  constructor(
+    storage: Storage,
+    private readonly now: () => number,
+  ) {
+    this.db = new Database(storage, MIGRATIONS);
+  }
+
+  /** A pairing has its interaction's id, so a repeated `/pair` neither adds nor renews one. */
+  offer(pairing: string): void {
+    this.db.run("DELETE FROM pairings WHERE expires_at <= ?", this.now());
+    const expiresAt = this.now() + LIMITS.pairingMs;
+    this.db.run("INSERT OR IGNORE INTO pairings VALUES (?, ?, 0)", pairing, expiresAt);
+  }
+
+  isOffered(pairing: string): boolean {
+    const query = "SELECT id FROM pairings WHERE id = ? AND NOT used AND expires_at > ?";
+    return this.db.first(Id, query, pairing, this.now()) !== undefined;
+  }
+
+  redeem(pairing: string, machine: string, name: string): Redeemed {
+    return this.db.transaction(() => {
+      if (!this.isOffered(pairing)) return "spent";
+      if (this.machines().length >= LIMITS.machines) return "full";
+      this.db.run("UPDATE pairings SET used = 1 WHERE id = ?", pairing);
+      this.db.run("INSERT INTO machines VALUES (?, ?, ?)", machine, name, this.now());
+      return "paired";
+    });
+  }
+
+  /** The machine, unless it was revoked. Its project is noted first, so a revocation finds it. */
+  admit(machine: string, project: string): MachineRow | undefined {
+    const row = this.db.first(MachineRow, "SELECT * FROM machines WHERE id = ?", machine);
+    if (!row) return undefined;
+    this.db.run("REPLACE INTO memberships VALUES (?, ?, ?)", machine, project, this.now());
+    return row;
+  }
+
+  machines(): MachineRow[] {
+    return this.db.all(MachineRow, "SELECT * FROM machines ORDER BY paired_at");
+  }
+
+  /** Most recently connected first. */
+  projects(): string[] {
+    return this.db.all(
+      Id.transform(({ id }) => id),
+      "SELECT project id FROM memberships GROUP BY project ORDER BY max(connected_at) DESC",
+    );
+  }
+
+  revoke(machine: string): MachineRow | undefined {
+    return this.db.first(MachineRow, "DELETE FROM machines WHERE id = ? RETURNING *", machine);
+  }
+
+  /** Projects that have yet to hear that a machine of theirs is revoked. */
+  untold(limit: number): Membership[] {
+    return this.db.all(
+      Membership,
+      "SELECT * FROM memberships WHERE machine NOT IN (SELECT id FROM machines) LIMIT ?",
+      limit,
+    );
+  }
+
+  told({ machine, project }: Membership): void {
+    this.db.run("DELETE FROM memberships WHERE machine = ? AND project = ?", machine, project);
+  }
+}

@@ -1,0 +1,55 @@
+import { PAIR_PATH } from "../../../protocol/routes.ts";
+import { directoryOf } from "../../directory/object.ts";
+import { sign } from "../../signing.ts";
+import { REVOKE_MENU } from "../custom-id.ts";
+import { code, codeBlock, list, plain, relativeTime } from "../markdown.ts";
+import { inPlace, privately, type Components, type Reply } from "./replies.ts";
+import type { Act, Context } from "./schema.ts";
+import { survey } from "./survey.ts";
+
+export async function pair(act: Act, { env, settings, origin }: Context): Promise<Reply> {
+  await directoryOf(env).offer(act.id);
+  const link = origin + PAIR_PATH + (await sign(settings.RELAY_SECRET, "pairing", act.id));
+  return privately(
+    [
+      "Run this on the computer where your agent works, or paste it into the editor's **Gravity Relay: Pair** command.",
+      codeBlock("sh", `gravity-relay pair ${link}`),
+      "-# It works once, for 10 minutes. Keep it to yourself.",
+    ].join("\n"),
+  );
+}
+
+export async function listMachines(_: Act, context: Context): Promise<Reply> {
+  return privately(...(await machineList([], context)));
+}
+
+export async function revokeMachine(id: string, context: Context): Promise<Reply> {
+  const revoked = await directoryOf(context.env).revoke(id);
+  const result = revoked
+    ? `🔒 Revoked ${code(revoked.name)}. Its open requests are closed, and it cannot connect again.`
+    : "That machine was already revoked.";
+  return inPlace(...(await machineList([result], context)));
+}
+
+async function machineList(above: string[], { env }: Context): Promise<[string, Components]> {
+  const { machines, projects, gaps } = await survey(env);
+  if (machines.length === 0) return [list([...above, "No machine is paired. Run `/pair`."]), []];
+  const bridges = projects.flatMap((project) => project.bridges);
+  const lines = machines.map(({ id, name, paired_at: pairedAt }) => {
+    const version = bridges.find(({ machine }) => machine === id)?.version;
+    const state = version === undefined ? "offline" : `online, version ${code(version)}`;
+    return `${version === undefined ? "⚪" : "🟢"} ${code(name)} ${state} · paired ${relativeTime(pairedAt)} · id \`${id}\``;
+  });
+  const options = machines.map(({ id, name }) => ({
+    label: plain(name, 100),
+    description: `id ${id}`,
+    value: id,
+  }));
+  const menu = {
+    type: 3,
+    custom_id: REVOKE_MENU,
+    placeholder: "Revoke a machine at once",
+    options,
+  };
+  return [list([...above, "**Machines**", ...gaps, ...lines]), [{ type: 1, components: [menu] }]];
+}

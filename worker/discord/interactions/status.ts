@@ -1,0 +1,56 @@
+import { VERSION } from "../../../protocol/version.ts";
+import type { Overview } from "../../project/overview.ts";
+import { code, count, list, relativeTime } from "../markdown.ts";
+import { inviteLink, missingFrom } from "../permissions.ts";
+import { privately, type Reply } from "./replies.ts";
+import type { Act, Context } from "./schema.ts";
+import { survey } from "./survey.ts";
+
+export async function status(act: Act, { env, settings }: Context): Promise<Reply> {
+  const { machines, projects, gaps } = await survey(env);
+  const lines = [`**Gravity Relay ${VERSION}** · ${count(machines.length, "machine")} paired`];
+  const missing = act.app_permissions ? missingFrom(BigInt(act.app_permissions)) : [];
+  if (missing.length > 0) {
+    lines.push(
+      `⚠️ Here the bot lacks **${missing.join("**, **")}**. Grant that to its role, or [invite it again](${inviteLink(settings)}).`,
+    );
+  }
+  if (machines.length === 0) lines.push("Run `/pair` to add a computer.");
+  else if (projects.length + gaps.length === 0) {
+    lines.push("No folder is enabled. Say yes in the editor, or run `gravity-relay connect .`");
+  }
+  // What needs attention goes first, in case the rest does not fit.
+  const ranked = projects.toSorted(
+    (a, b) => b.problems.length - a.problems.length || b.bridges.length - a.bridges.length,
+  );
+  return privately(list([...lines, ...gaps, ...ranked.flatMap(projectLines)]));
+}
+
+export async function pending(_: Act, { env, settings }: Context): Promise<Reply> {
+  const { projects, gaps } = await survey(env);
+  const requests = projects
+    .flatMap((project) => project.requests.map((request) => ({ ...request, project })))
+    .sort((a, b) => a.createdAt - b.createdAt);
+  const lines = requests.map(({ subject, state, createdAt, place, project }) => {
+    const card = place
+      ? `[open the card](https://discord.com/channels/${settings.DISCORD_GUILD_ID}/${place.thread}/${place.message})`
+      : "card not posted yet, see `/status`";
+    const answered = state === "open" ? "" : " · answered, not confirmed";
+    return `- ${code(subject)} in ${code(project.name)}, ${relativeTime(createdAt)}${answered} · ${card}`;
+  });
+  const top = lines.length > 0 ? `**${count(lines.length, "request")} waiting**` : "Nothing waits.";
+  return privately(list([top, ...gaps, ...lines]));
+}
+
+function projectLines({ name, channelId, bridges, requests, problems }: Overview): string[] {
+  const online = [...new Set(bridges.map((bridge) => code(bridge.name)))];
+  const parts = [
+    `${online.length > 0 ? "🟢" : "⚪"} ${channelId === null ? code(name) : `<#${channelId}>`}`,
+    online.length > 0 ? `online on ${online.slice(0, 5).join(", ")}` : "offline",
+    count(requests.length, "open request"),
+  ];
+  const onMachines = bridges.flatMap((bridge) =>
+    bridge.problems.map((problem) => `${code(bridge.name)}: ${code(problem, 400)}`),
+  );
+  return [parts.join(" · "), ...[...new Set([...problems, ...onMachines])].map((p) => `- ⚠️ ${p}`)];
+}

@@ -1,0 +1,82 @@
+import { clip, escapeOf, visible } from "../../protocol/text.ts";
+
+export const CONTENT_CHARS = 2000;
+
+/** How a character is spelt where it must stay text, given the one before it. */
+export type Spelling = (character: string, previous: string | undefined) => string;
+
+/** Nothing escapes three backticks in a block, so a zero-width space keeps each from the next. */
+export const inBlock: Spelling = (character, previous) =>
+  character === "`" && previous === "`" ? "\u200b`" : visible(character);
+
+export const inLine: Spelling = (character) =>
+  "`\n\t".includes(character) ? escapeOf(character) : visible(character);
+
+export interface Fitted {
+  start: string;
+  end: string;
+  /** Characters between `start` and `end` that had no room. */
+  leftOut: number;
+}
+
+/** Measures after escaping, and cuts only between whole characters, from the middle. */
+export function fit(text: string, room: number, spelling: Spelling): Fitted {
+  const characters = Array.from(text);
+  const spell = (index: number): string => spelling(characters[index] ?? "", characters[index - 1]);
+  const start: string[] = [];
+  const end: string[] = [];
+  let used = 0;
+  while (start.length + end.length < characters.length) {
+    const atStart = start.length <= end.length;
+    const piece = spell(atStart ? start.length : characters.length - 1 - end.length);
+    used += piece.length;
+    if (used > room) break;
+    (atStart ? start : end).push(piece);
+  }
+  const leftOut = characters.length - start.length - end.length;
+  return { start: start.join(""), end: end.reverse().join(""), leftOut };
+}
+
+export function codeSpan({ start, end, leftOut }: Fitted): string {
+  const text = leftOut > 0 ? `${start}…${end}` : start + end;
+  return `\`${text === "" ? " " : text}\``;
+}
+
+/** Untrusted text as inline code, where mentions, links and markup stay text. */
+export function code(text: string, room = 100): string {
+  return codeSpan(fit(text, room, inLine));
+}
+
+/** Our own language tag, so that a first line of one word is not swallowed as one. */
+export function codeBlock(language: "sh" | "text", spelt: string): string {
+  return `\`\`\`${language}\n${spelt}\n\`\`\``;
+}
+
+/** For names and labels, which Discord shows without markdown. */
+export function plain(text: string, room: number): string {
+  return clip(visible(text.replace(/\s+/g, " ").trim()), room);
+}
+
+export function mention(userId: string): string {
+  return `<@${userId}>`;
+}
+
+export function relativeTime(atMs: number): string {
+  return `<t:${Math.floor(atMs / 1000)}:R>`;
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount.toLocaleString("en-US")} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+/** As many whole entries as one message holds, then how many did not fit. */
+export function list(entries: string[]): string {
+  let text = "";
+  for (const [index, entry] of entries.entries()) {
+    if (text.length + entry.length > CONTENT_CHARS - 40) {
+      return `${text}…and ${entries.length - index} more.`;
+    }
+    text += `${entry}\n`;
+  }
+  return text.trimEnd();
+}

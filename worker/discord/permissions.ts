@@ -1,0 +1,31 @@
+import type { Settings } from "../settings.ts";
+
+/** Every permission that the bot needs, by its name in Discord's settings. */
+const BIT = {
+  "Manage Channels": 4n,
+  "View Channels": 10n,
+  "Send Messages": 11n,
+  "Embed Links": 14n,
+  "Attach Files": 15n,
+  "Read Message History": 16n,
+  "Create Public Threads": 35n,
+  "Send Messages in Threads": 38n,
+} as const;
+export type Permission = keyof typeof BIT;
+
+const ADMINISTRATOR = 1n << 3n;
+const ALL = Object.values(BIT).reduce((bits, bit) => bits | (1n << bit), 0n);
+export const VIEW_CHANNEL = 1n << BIT["View Channels"];
+/** What the bot and the owners are given in a project's channel. */
+export const IN_CHANNEL = ALL & ~(1n << BIT["Manage Channels"]);
+
+export function missingFrom(granted: bigint): string[] {
+  if (granted & ADMINISTRATOR) return [];
+  return Object.entries(BIT).flatMap(([name, bit]) => (granted & (1n << bit) ? [] : [name]));
+}
+
+export function inviteLink(
+  settings: Pick<Settings, "DISCORD_APPLICATION_ID" | "DISCORD_GUILD_ID">,
+): string {
+  return `https://discord.com/oauth2/authorize?client_id=${settings.DISCORD_APPLICATION_ID}&scope=bot&permissions=${ALL}&guild_id=${settings.DISCORD_GUILD_ID}`;
+}

@@ -1,0 +1,30 @@
+import { Hono } from "hono";
+import { messageOf } from "../protocol/parse.ts";
+import { PROTOCOL, VERSION } from "../protocol/version.ts";
+import type { Env } from "./env.ts";
+import { log } from "./log.ts";
+import { interactions } from "./routes/interactions.ts";
+import { machines } from "./routes/machines.ts";
+import { badSettings, refusal } from "./routes/refusal.ts";
+import { readSettings, Settings } from "./settings.ts";
+
+export { Directory } from "./directory/object.ts";
+export { Project } from "./project/object.ts";
+
+const app = new Hono<{ Bindings: Env }>();
+
+app.get("/health", (c) => {
+  const settings = readSettings(Settings, c.env);
+  if (!settings.ok) return badSettings(settings.problem);
+  return c.json({ ok: true, version: VERSION, protocol: PROTOCOL });
+});
+app.route("/", interactions);
+app.route("/", machines);
+
+app.notFound(() => refusal(404, "not_found", "The relay has no such route."));
+app.onError((error) => {
+  log("request_failed", { error: messageOf(error) });
+  return refusal(500, "internal", "The relay failed. Its log has the cause.");
+});
+
+export default app;

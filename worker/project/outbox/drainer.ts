@@ -1,0 +1,60 @@
+import type { Courier } from "./courier.ts";
+import type { Outbox } from "./outbox.ts";
+
+/** The free plan allows 50 outbound calls in one run, and six that await their answers. */
+const CALLS_PER_RUN = 40;
+const CALLS_PER_STEP = 3;
+const THREADS_AT_ONCE = 6;
+
+/** Runs the outbox: one step at a time in each thread, and several threads side by side. */
+export class Drainer {
+  private stopWaiting: (() => void) | undefined;
+
+  constructor(
+    private readonly outbox: Outbox,
+    private readonly courier: Courier,
+    private readonly now: () => number,
+  ) {}
+
+  /** Lets a running drain start on new work, rather than leave it behind a slow call. */
+  wake(): void {
+    this.stopWaiting?.();
+  }
+
+  /** Ends when nothing is due or the run's calls are spent. The alarm brings the rest. */
+  async drain(): Promise<void> {
+    const lastCall = this.courier.calls + CALLS_PER_RUN;
+    const busy = new Set<string>();
+    const errors: unknown[] = [];
+    const hasRoom = (): boolean =>
+      errors.length === 0 &&
+      busy.size < THREADS_AT_ONCE &&
+      this.courier.calls + (busy.size + 1) * CALLS_PER_STEP <= lastCall;
+
+    for (;;) {
+      for (const thread of this.outbox.dueThreads(THREADS_AT_ONCE * 2)) {
+        if (busy.has(thread.key) || !hasRoom()) continue;
+        busy.add(thread.key);
+        void this.courier
+          .step(thread)
+          .catch((error: unknown) => errors.push(error))
+          .finally(() => {
+            busy.delete(thread.key);
+            this.wake();
+          });
+      }
+      if (busy.size === 0) break;
+      await this.wait(hasRoom() ? this.outbox.nextDue([...busy]) : Infinity);
+    }
+    if (errors.length > 0) throw errors[0];
+  }
+
+  private async wait(until: number): Promise<void> {
+    let timer: ReturnType<typeof setTimeout> | null = null;
+    await new Promise<void>((resolve) => {
+      this.stopWaiting = resolve;
+      if (until !== Infinity) timer = setTimeout(() => resolve(), until - this.now());
+    });
+    clearTimeout(timer);
+  }
+}

@@ -1,0 +1,60 @@
+import { MINUTE_MS } from "../../../protocol/limits.ts";
+import type { Database } from "../../database.ts";
+import type { Call, Rest, Result } from "../../discord/rest.ts";
+
+const EVERY_ROUTE = "*";
+/** Discord bans an address that keeps sending a bad token. */
+const BAD_TOKEN_PAUSE_MS = 10 * MINUTE_MS;
+
+/** Makes no call that Discord has told us to hold. Limits are rows, so eviction forgets none. */
+export class Limiter {
+  private readonly turns = new Map<string, Promise<unknown>>();
+
+  constructor(
+    private readonly db: Database,
+    private readonly rest: Rest,
+    private readonly now: () => number,
+  ) {}
+
+  /** One call at a time in each bucket, so that each knows what the last one was told. */
+  async call<T>(call: Call<T>): Promise<Result<T>> {
+    const bucket = bucketOf(call);
+    const before = this.turns.get(bucket);
+    const turn = before ? before.then(() => this.send(bucket, call)) : this.send(bucket, call);
+    this.turns.set(bucket, turn);
+    try {
+      return await turn;
+    } finally {
+      if (this.turns.get(bucket) === turn) this.turns.delete(bucket);
+    }
+  }
+
+  private async send<T>(bucket: string, call: Call<T>): Promise<Result<T>> {
+    const held = "SELECT max(until) due FROM rate_limits WHERE bucket IN (?, ?) AND until > ?";
+    const until = this.db.due(held, bucket, EVERY_ROUTE, this.now());
+    if (until !== Infinity) return { kind: "limited", waitMs: until - this.now(), global: false };
+
+    const result = await this.rest(call);
+    if (result.resetAfterMs !== undefined) this.hold(bucket, result.resetAfterMs);
+    if (result.kind === "limited") this.hold(result.global ? EVERY_ROUTE : bucket, result.waitMs);
+    if (result.kind === "refused" && result.status === 401) {
+      this.hold(EVERY_ROUTE, BAD_TOKEN_PAUSE_MS);
+    }
+    return result;
+  }
+
+  private hold(bucket: string, waitMs: number): void {
+    this.db.run("DELETE FROM rate_limits WHERE until <= ?", this.now());
+    this.db.run(
+      `INSERT INTO rate_limits VALUES (?, ?)
+       ON CONFLICT (bucket) DO UPDATE SET until = max(until, excluded.until)`,
+      bucket,
+      this.now() + waitMs,
+    );
+  }
+}
+
+/** Limits apply by route and by the channel or guild, but not by message. */
+function bucketOf({ method, path }: Call<unknown>): string {
+  return `${method} ${path.replace(/\?.*/, "").replace(/\/messages\/\d+/, "/messages/*")}`;
+}

@@ -1,0 +1,254 @@
+import * as z from "zod";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../../protocol/limits.ts";
+import { flag, json, type Database } from "../../database.ts";
+import { Message } from "../../discord/message.ts";
+import { timeOf } from "../../discord/snowflake.ts";
+
+const Thread = z.object({
+  key: z.string(),
+  name: z.string(),
+  discord_id: z.string().nullable(),
+  failures: z.int(),
+});
+export type Thread = z.infer<typeof Thread>;
+
+const Entry = z.object({
+  /** A thread's header has the key of its thread. */
+  key: z.string(),
+  thread: z.string(),
+  /** It is checked now and then, and made again if it was deleted. */
+  keep: flag,
+  version: z.int(),
+  sent_version: z.int(),
+  /** Counts how often it was lost, so that each new copy has a nonce of its own. */
+  generation: z.int(),
+  /** Discord would not take its text, so its fallback is sent. */
+  refused: flag,
+  discord_id: z.string().nullable(),
+  /** Set while a post may have succeeded without our knowing. */
+  attempted_at: z.number().nullable(),
+  look_after: z.string().nullable(),
+  message: json(Message),
+});
+export type Entry = z.infer<typeof Entry>;
+
+const Place = z.object({ thread: z.string(), message: z.string() });
+export type Place = z.infer<typeof Place>;
+
+const Key = z.object({ key: z.string() });
+
+/** Clears an entry's Discord message. One that nobody needs any more is not posted again. */
+const LOSE = `discord_id = NULL, attempted_at = NULL, look_after = NULL, generation = generation + 1,
+  due_at = CASE WHEN keep OR (discord_id IS NULL AND due_at IS NOT NULL) THEN 0 END`;
+
+/**
+ * What each message should say, and how far Discord has been told. An entry's `due_at` is 0 while
+ * it has news, so that a thread's news goes out in order and ahead of routine checks.
+ */
+export class Outbox {
+  constructor(
+    private readonly db: Database,
+    private readonly now: () => number,
+  ) {}
+
+  putThread(key: string, name: string, header: Message): void {
+    this.db.run("INSERT OR IGNORE INTO threads (key, name) VALUES (?, ?)", key, name);
+    this.put(key, key, header, false);
+  }
+
+  put(key: string, thread: string, message: Message, keep: boolean): void {
+    const written = this.db.first(
+      z.object({ version: z.int() }),
+      `INSERT INTO messages (key, thread, keep, message, due_at) VALUES (?, ?, ?, ?, 0)
+       ON CONFLICT (key) DO UPDATE
+       SET message = excluded.message, keep = excluded.keep, version = version + 1, due_at = 0
+       WHERE message != excluded.message OR keep != excluded.keep
+       RETURNING version`,
+      key,
+      thread,
+      Number(keep),
+      JSON.stringify(message),
+    );
+    if (!written) return;
+    // Earlier posts that were put off get another try first, so that this one cannot overtake them.
+    this.db.run(
+      "UPDATE messages SET due_at = 0 WHERE thread = ? AND due_at > 0 AND discord_id IS NULL",
+      thread,
+    );
+    this.schedule(thread);
+  }
+
+  /** Writes a posted message again now, which also finds out whether it is still there. */
+  verify(key: string): void {
+    const stale = this.db.first(
+      z.object({ thread: z.string() }),
+      `UPDATE messages SET version = version + 1, due_at = 0
+       WHERE key = ? AND discord_id IS NOT NULL AND version = sent_version RETURNING thread`,
+      key,
+    );
+    if (stale) this.schedule(stale.thread);
+  }
+
+  retryProblems(): void {
+    const stuck = this.db.all(
+      Key,
+      `UPDATE messages SET due_at = 0 WHERE problem_at IS NOT NULL AND due_at IS NOT NULL
+       RETURNING thread AS key`,
+    );
+    for (const thread of new Set(stuck.map(({ key }) => key))) this.delay(thread, 0, 0);
+  }
+
+  remove(key: string): void {
+    this.db.run("DELETE FROM messages WHERE key = ?", key);
+  }
+
+  removeThread(key: string): void {
+    this.remove(key);
+    this.db.run("DELETE FROM threads WHERE key = ?", key);
+  }
+
+  placeOf(key: string): Place | undefined {
+    return this.db.first(
+      Place,
+      `SELECT t.discord_id thread, m.discord_id message FROM messages m JOIN threads t ON t.key = m.thread
+       WHERE m.key = ? AND m.discord_id IS NOT NULL AND t.discord_id IS NOT NULL`,
+      key,
+    );
+  }
+
+  problems(): string[] {
+    return this.db.all(
+      z.object({ problem: z.string() }).transform(({ problem }) => problem),
+      "SELECT DISTINCT problem FROM messages WHERE problem_at > ? LIMIT 5",
+      this.now() - DAY_MS,
+    );
+  }
+
+  /** When a thread other than the `busy` ones next has work. */
+  nextDue(busy: string[] = []): number {
+    return this.db.due(
+      `SELECT due_at due FROM threads WHERE due_at IS NOT NULL
+       AND key NOT IN (SELECT value FROM json_each(?)) ORDER BY due_at LIMIT 1`,
+      JSON.stringify(busy),
+    );
+  }
+
+  /** Longest waiting first. */
+  dueThreads(limit: number): Thread[] {
+    const query = "SELECT * FROM threads WHERE due_at <= ? ORDER BY due_at LIMIT ?";
+    return this.db.all(Thread, query, this.now(), limit);
+  }
+
+  next(thread: string): Entry | undefined {
+    const query =
+      "SELECT * FROM messages WHERE thread = ? AND due_at <= ? ORDER BY due_at, position LIMIT 1";
+    return this.db.first(Entry, query, thread, this.now());
+  }
+
+  get(key: string): Entry | undefined {
+    return this.db.first(Entry, "SELECT * FROM messages WHERE key = ?", key);
+  }
+
+  setAttempt(entry: Entry, at: number | null, lookAfter: string | null = null): void {
+    this.update(entry, "attempted_at = ?, look_after = ?", at, lookAfter);
+  }
+
+  /** Discord shows `version`. Anything put while the call was out stays due. */
+  delivered(entry: Entry, discordId: string, version: number): void {
+    // A deletion is never announced to a webhook, so kept messages are checked, ever more rarely.
+    const age = this.now() - timeOf(discordId);
+    const checkAt = this.now() + Math.min(Math.max(age, MINUTE_MS), HOUR_MS);
+    this.update(
+      entry,
+      `discord_id = ?, sent_version = ?, attempted_at = NULL, look_after = NULL,
+       due_at = CASE WHEN version != ? THEN 0 WHEN keep THEN ? END`,
+      discordId,
+      version,
+      version,
+      checkAt,
+    );
+  }
+
+  setProblem(key: string, problem: string): void {
+    const query = "UPDATE messages SET problem = ?, problem_at = ? WHERE key = ?";
+    this.db.run(query, problem, this.now(), key);
+  }
+
+  clearProblem(key: string): void {
+    this.db.run(
+      `UPDATE messages SET problem = NULL, problem_at = NULL
+       WHERE key = ? AND problem_at IS NOT NULL AND NOT refused`,
+      key,
+    );
+  }
+
+  /** Tries the fallback next, or gives up if that was the fallback. */
+  refuse(entry: Entry): void {
+    this.update(entry, "refused = 1, due_at = CASE WHEN refused THEN NULL ELSE 0 END");
+  }
+
+  /** Lets the rest of the thread go ahead. Plain posts all need one permission, and wait together. */
+  postpone(entry: Entry, until: number): void {
+    this.update(entry, "due_at = ?", until);
+    if (entry.discord_id !== null || entry.message.file) return;
+    this.db.run(
+      "UPDATE messages SET due_at = ? WHERE thread = ? AND due_at = 0 AND discord_id IS NULL",
+      until,
+      entry.thread,
+    );
+  }
+
+  loseMessage(entry: Entry): void {
+    this.update(entry, LOSE);
+  }
+
+  loseThread(key: string): void {
+    this.db.run("UPDATE threads SET discord_id = NULL WHERE key = ?", key);
+    this.db.run(`UPDATE messages SET ${LOSE} WHERE thread = ?`, key);
+    this.schedule(key);
+  }
+
+  loseEveryThread(): void {
+    for (const { key } of this.db.all(Key, "SELECT key FROM threads")) this.loseThread(key);
+  }
+
+  /** Ignored if the header was lost while the call was out. */
+  threadStarted(header: Entry): void {
+    this.db.run(
+      `UPDATE threads SET discord_id = ?2
+       WHERE key = ?1 AND (SELECT discord_id FROM messages WHERE key = ?1) = ?2`,
+      header.key,
+      header.discord_id,
+    );
+  }
+
+  rename(thread: string, name: string): void {
+    this.db.run("UPDATE threads SET name = ? WHERE key = ?", name, thread);
+  }
+
+  /** Holds the whole thread until `retryAt`, which keeps its order. */
+  delay(thread: string, retryAt: number, failures: number): void {
+    this.db.run(
+      "UPDATE threads SET retry_at = ?1, failures = ?2 WHERE key = ?3 AND (retry_at, failures) != (?1, ?2)",
+      retryAt,
+      failures,
+      thread,
+    );
+    this.schedule(thread);
+  }
+
+  private schedule(thread: string): void {
+    const first = this.db.due("SELECT min(due_at) due FROM messages WHERE thread = ?", thread);
+    this.db.run(
+      "UPDATE threads SET due_at = max(?1, retry_at) WHERE key = ?2 AND due_at IS NOT max(?1, retry_at)",
+      first === Infinity ? null : Math.max(first, this.now()),
+      thread,
+    );
+  }
+
+  /** A call's result applies only to the copy that it was made for. */
+  private update(entry: Entry, set: string, ...values: (string | number | null)[]): void {
+    const query = `UPDATE messages SET ${set} WHERE key = ? AND generation = ?`;
+    this.db.run(query, ...values, entry.key, entry.generation);
+  }
+}

@@ -1,0 +1,36 @@
+import { clip } from "../../protocol/text.ts";
+import type { Socket } from "./bridges.ts";
+import type { Outbox, Place } from "./outbox/outbox.ts";
+import type { ProjectRow } from "./project-store.ts";
+import type { Request, State } from "./state.ts";
+
+/** A project at a glance, for the slash commands. */
+export interface Overview {
+  name: string;
+  channelId: string | null;
+  bridges: { machine: string; name: string; version: string; problems: string[] }[];
+  requests: { subject: string; state: State["name"]; createdAt: number; place?: Place }[];
+  problems: string[];
+}
+
+export function overviewOf(
+  project: ProjectRow,
+  live: Request[],
+  online: Socket[],
+  outbox: Outbox,
+): Overview {
+  return {
+    name: project.name,
+    channelId: project.channel_id,
+    bridges: online.flatMap(({ peer: { machine, version, problems } }) =>
+      version === undefined ? [] : [{ machine: machine.id, name: machine.name, version, problems }],
+    ),
+    requests: live.map(({ id, report, state, createdAt }) => ({
+      subject: clip(report.ask.subject, 60),
+      state: state.name,
+      createdAt,
+      place: outbox.placeOf(id),
+    })),
+    problems: outbox.problems(),
+  };
+}

@@ -1,0 +1,67 @@
+import * as z from "zod";
+import { Cause, Meaning, Report } from "../../protocol/request.ts";
+
+export const Machine = z.object({ id: z.string(), name: z.string() });
+export type Machine = z.infer<typeof Machine>;
+
+const Decision = z.object({
+  id: z.string(),
+  choice: z.string(),
+  meaning: Meaning,
+  reason: z.string().optional(),
+  by: z.string(),
+  at: z.number(),
+  expiresAt: z.number(),
+});
+export type Decision = z.infer<typeof Decision>;
+
+const Note = z.object({ cause: Cause.optional(), detail: z.string().optional() });
+export type Note = z.infer<typeof Note>;
+
+export const State = z.discriminatedUnion("name", [
+  Note.extend({ name: z.literal("open"), cancelledBy: z.string().optional() }),
+  z.object({
+    name: z.literal("decided"),
+    decision: Decision,
+    /** Only a held decision has never left the relay. A stalled one left, and its bridge is gone. */
+    delivery: z.enum(["held", "sent", "stalled"]),
+  }),
+  Note.extend({ name: z.literal("applied"), decision: Decision }),
+  Note.extend({ name: z.literal("failed"), decision: Decision }),
+  /** While `watching`, the agent may still wait, and proof may yet come. */
+  Note.extend({ name: z.literal("unconfirmed"), decision: Decision, watching: z.boolean() }),
+  z.object({ name: z.literal("desk"), answer: Meaning.optional(), decision: Decision.optional() }),
+  Note.extend({ name: z.literal("withdrawn"), decision: Decision.optional() }),
+  z.object({ name: z.literal("expired") }),
+]);
+export type State = z.infer<typeof State>;
+
+export const Request = z.object({
+  id: z.string(),
+  conversation: z.string(),
+  machine: Machine,
+  /** The bridge that last saw the agent waiting, and so the first choice to answer it. */
+  bridge: z.string(),
+  /** Grows whenever earlier buttons must stop working. */
+  revision: z.int(),
+  report: Report,
+  state: State,
+  createdAt: z.number(),
+  expiresAt: z.number(),
+});
+export type Request = z.infer<typeof Request>;
+
+/** The agent may still be waiting on it. */
+export function isLive(state: State): boolean {
+  return state.name === "open" || state.name === "decided" || isWatched(state);
+}
+
+/** The decision that has left the relay. Only its own result can then say what happened. */
+export function decisionOut(state: State): Decision | undefined {
+  const out = state.name === "decided" ? state.delivery !== "held" : state.name === "unconfirmed";
+  return out && "decision" in state ? state.decision : undefined;
+}
+
+function isWatched(state: State): boolean {
+  return state.name === "unconfirmed" && state.watching;
+}

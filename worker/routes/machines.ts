@@ -1,0 +1,102 @@
+import { Hono } from "hono";
+import * as z from "zod";
+import { LIMITS, SECOND_MS } from "../../protocol/limits.ts";
+import { parseJson, parseValue } from "../../protocol/parse.ts";
+import {
+  CONNECT_PATH,
+  ConnectQuery,
+  PAIR_PATH,
+  PairRequest,
+  type PairPreview,
+  type PairReply,
+} from "../../protocol/routes.ts";
+import { directoryOf } from "../directory/object.ts";
+import { discordRest } from "../discord/rest.ts";
+import type { Env } from "../env.ts";
+import { newId } from "../ids.ts";
+import type { Admission } from "../project/object.ts";
+import { readSettings, Settings } from "../settings.ts";
+import { sign, verify } from "../signing.ts";
+import { badSettings, badToken, limitBody, refusal } from "./refusal.ts";
+
+const Named = z.object({ name: z.string().optional(), username: z.string().optional() });
+
+/** The routes that machines use. */
+export const machines = new Hono<{ Bindings: Env; Variables: { settings: Settings } }>();
+
+machines.use("/v1/*", async (c, next) => {
+  const settings = readSettings(Settings, c.env);
+  if (!settings.ok) return badSettings(settings.problem);
+  c.set("settings", settings.value);
+  return next();
+});
+
+machines.get(`${PAIR_PATH}:code`, async (c) => {
+  const { settings } = c.var;
+  const pairing = await verify(settings.RELAY_SECRET, "pairing", c.req.param("code"));
+  if (pairing === undefined) return badLink();
+  if (!(await directoryOf(c.env).isOffered(pairing))) return spentLink();
+
+  // Names only help a person to recognise the ids, so pairing does not depend on getting them.
+  const rest = discordRest(settings, 3 * SECOND_MS);
+  const named = async (kind: string, id: string): Promise<PairPreview["guild"]> => {
+    const found = await rest({ method: "GET", path: `/${kind}/${id}`, reply: Named });
+    return {
+      id,
+      name: found.kind === "ok" ? (found.value.name ?? found.value.username) : undefined,
+    };
+  };
+  const [guild, owners] = await Promise.all([
+    named("guilds", settings.DISCORD_GUILD_ID),
+    Promise.all(settings.OWNER_IDS.map((id) => named("users", id))),
+  ]);
+  return c.json({ guild, owners } satisfies PairPreview);
+});
+
+machines.post(`${PAIR_PATH}:code`, limitBody(4096), async (c) => {
+  const { RELAY_SECRET: secret } = c.var.settings;
+  const text = await c.req.text();
+  const pairing = await verify(secret, "pairing", c.req.param("code"));
+  if (pairing === undefined) return badLink();
+  const body = parseJson(PairRequest, text);
+  if (!body.ok) return refusal(400, "malformed", `Malformed body: ${body.problem}`);
+
+  const machine = newId();
+  switch (await directoryOf(c.env).redeem(pairing, machine, body.value.name)) {
+    case "spent":
+      return spentLink();
+    case "full": {
+      const message = `A relay pairs at most ${LIMITS.machines} machines. Revoke one with /machines.`;
+      return refusal(409, "too_many_machines", message);
+    }
+    case "paired":
+      return c.json({ machine, token: await sign(secret, "machine", machine) } satisfies PairReply);
+  }
+});
+
+machines.get(CONNECT_PATH, async (c) => {
+  const token = /^Bearer (\S+)$/.exec(c.req.header("authorization") ?? "")?.[1] ?? "";
+  const id = await verify(c.var.settings.RELAY_SECRET, "machine", token);
+  if (id === undefined) return badToken();
+  if (c.req.header("upgrade")?.toLowerCase() !== "websocket") {
+    return refusal(426, "not_websocket", "This route takes a WebSocket.");
+  }
+  const query = parseValue(ConnectQuery, c.req.query());
+  if (!query.ok) return refusal(400, "malformed", `Malformed query: ${query.problem}`);
+
+  const machine = await directoryOf(c.env).admit(id, query.value.project);
+  if (!machine) return badToken();
+  const admission: Admission = { ...query.value, machine: id, machineName: machine.name };
+  const url = `https://project/?${new URLSearchParams(admission).toString()}`;
+  return c.env.PROJECT.getByName(admission.project).fetch(url, {
+    headers: { upgrade: "websocket" },
+  });
+});
+
+function badLink(): Response {
+  return refusal(401, "bad_link", "This pairing link is not valid. Copy all of it from /pair.");
+}
+
+function spentLink(): Response {
+  return refusal(410, "spent_link", "This pairing link was used or has expired. Run /pair again.");
+}

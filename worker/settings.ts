@@ -1,0 +1,36 @@
+import * as z from "zod";
+import type { Parsed } from "../protocol/parse.ts";
+
+const text = z.string({ error: "is missing or blank" });
+const SNOWFLAKE = /^\d{15,21}$/;
+const snowflake = text.regex(SNOWFLAKE, "must be a Discord id (digits only)");
+
+export const Settings = z.object({
+  DISCORD_BOT_TOKEN: text.regex(/^[\x21-\x7e]+$/, "must be the bot's token, with no spaces"),
+  DISCORD_APPLICATION_ID: snowflake,
+  DISCORD_PUBLIC_KEY: text.regex(/^[0-9a-f]{64}$/i, "must be 64 hexadecimal digits"),
+  DISCORD_GUILD_ID: snowflake,
+  OWNER_IDS: text
+    .transform((list) => [...new Set(list.split(/[\s,]+/).filter((id) => id !== ""))])
+    .refine(
+      (ids) => ids.length >= 1 && ids.length <= 10 && ids.every((id) => SNOWFLAKE.test(id)),
+      "must be 1 to 10 Discord user ids, separated by commas",
+    ),
+  RELAY_SECRET: text.min(16, "must be at least 16 characters long"),
+  DISCORD_API_BASE: z
+    .url({ protocol: /^https?$/, error: "must be an http or https address" })
+    .transform((base) => base.replace(/\/+$/, ""))
+    .default("https://discord.com/api/v10"),
+});
+export type Settings = z.infer<typeof Settings>;
+
+/** Blank counts as unset. The problem names every bad setting and none of the values. */
+export function readSettings<T>(schema: z.ZodType<T>, source: object): Parsed<T> {
+  const given = Object.entries(source).flatMap(([name, value]) =>
+    typeof value === "string" && value.trim() !== "" ? [[name, value.trim()]] : [],
+  );
+  const result = schema.safeParse(Object.fromEntries(given));
+  if (result.success) return { ok: true, value: result.data };
+  const problems = result.error.issues.map(({ path, message }) => `${String(path[0])} ${message}`);
+  return { ok: false, problem: `${problems.join("; ")}.` };
+}

@@ -1,0 +1,32 @@
+/** Part of what is signed, so that a pairing code can never pass as a machine's token. */
+type Purpose = "pairing" | "machine";
+
+const encoder = new TextEncoder();
+
+/** `<payload>.<signature>`: the Worker can turn a stranger away without waking any object. */
+export async function sign(secret: string, purpose: Purpose, payload: string): Promise<string> {
+  const key = await crypto.subtle.importKey(
+    "raw",
+    encoder.encode(secret),
+    { name: "HMAC", hash: "SHA-256" },
+    false,
+    ["sign"],
+  );
+  const mac = await crypto.subtle.sign("HMAC", key, encoder.encode(`${purpose}:${payload}`));
+  const bytes = [...new Uint8Array(mac, 0, 16)];
+  return `${payload}.${bytes.map((byte) => byte.toString(16).padStart(2, "0")).join("")}`;
+}
+
+/** The payload, if we signed it for this purpose. */
+export async function verify(
+  secret: string,
+  purpose: Purpose,
+  signed: string,
+): Promise<string | undefined> {
+  const [payload = ""] = signed.split(".", 1);
+  const expected = encoder.encode(await sign(secret, purpose, payload));
+  const given = encoder.encode(signed);
+  const genuine =
+    expected.length === given.length && crypto.subtle.timingSafeEqual(expected, given);
+  return genuine ? payload : undefined;
+}
