@@ -1,0 +1,255 @@
+import { randomUUID } from "node:crypto";
+import { messageOf } from "../../../protocol/parse.ts";
+import { Backoff } from "../../backoff.ts";
+import { coalesce } from "../../coalesce.ts";
+import { Timer } from "../../timer.ts";
+import type { AdapterContext, Wait } from "../adapter.ts";
+import type { Pace } from "./pace.ts";
+import { deskPrompt, promptOf, type Prompt } from "./prompt.ts";
+import type { Rpc, Streamed } from "./rpc.ts";
+import { readPageOrGap } from "./steps.ts";
+import { Subscription } from "./subscription.ts";
+import { formatWaitId, stepWaitOf, type StepWait } from "./wait-id.ts";
+import {
+  isRunning,
+  isUnfinished,
+  isWaiting,
+  StateUpdate,
+  type Step,
+  type Summary,
+} from "./wire.ts";
+
+export interface ConversationContext extends Pick<
+  AdapterContext,
+  "folder" | "onWaiting" | "onMissing"
+> {
+  rpc: Rpc;
+  pace: Pace;
+  missingStreams: Set<Streamed>;
+  /** A read ended, well or badly. */
+  onRead(worked: boolean): void;
+}
+
+/** First contact reads the current turn, and at least this many steps. */
+const FIRST_STEPS = 200;
+/** A quick poll goes back this far. A background command further back is left to every tenth. */
+const RECENT_STEPS = 50;
+
+/**
+ * Finds one conversation's waiting steps. A stream only says where to look: its steps are slimmer
+ * than those of a read, and a card must be built from the same account that is checked later.
+ */
+export class Conversation {
+  problem: string | undefined;
+  /** A stream's or a summary's copy of each step that has waited, for when reads fail. */
+  readonly hints = new Map<number, Step>();
+  private readonly scan = coalesce(() => this.scanNow());
+  private readonly timer = new Timer();
+  private readonly backoff = new Backoff(250);
+  private stream: Subscription<StateUpdate> | undefined;
+  private streamRunning = false;
+  private streamLength = 0;
+  /** The id of the wait last seen at each index. */
+  private readonly seen = new Map<number, string>();
+  private readonly unfinished = new Set<number>();
+  /** The first index that has not been read. */
+  private end: number;
+  /** Where the next scan must start, at the latest. */
+  private from = Infinity;
+  private polls = 0;
+  private stopped = false;
+
+  constructor(
+    readonly id: string,
+    public summary: Summary,
+    public folders: string[],
+    private readonly context: ConversationContext,
+  ) {
+    const { lastUserInputStepIndex, stepCount } = summary;
+    this.end = Math.max(0, Math.min(lastUserInputStepIndex, stepCount - FIRST_STEPS));
+    this.update(summary, folders);
+  }
+
+  /** Either account may lag, and a request is lost only if we wrongly take it for idle. */
+  get running(): boolean {
+    return this.summary.running || this.streamRunning;
+  }
+
+  update(summary: Summary, folders: string[]): void {
+    const before = this.summary;
+    this.summary = summary;
+    this.folders = folders;
+    // A new turn may follow an undo, and so reuse indices that were read already.
+    const newTurn =
+      summary.running !== before.running ||
+      summary.stepCount < before.stepCount ||
+      summary.lastUserInputTime !== before.lastUserInputTime;
+    if (newTurn && summary.running && !this.stream?.live) this.mark(summary.lastUserInputStepIndex);
+    let news = summary.running !== before.running || summary.title !== before.title;
+    for (const { stepIndex, step } of summary.waitingSteps) {
+      if (this.seen.has(stepIndex)) continue;
+      if (step && !this.hints.has(stepIndex)) this.hints.set(stepIndex, step);
+      this.mark(stepIndex);
+      news = true;
+    }
+    if (summary.running && !this.stream) {
+      this.subscribe();
+      news = true;
+    }
+    if (news && this.stream) this.scanAll();
+  }
+
+  waitOf(wait: StepWait, { ask }: Prompt): Wait {
+    const { id: conversation, folders, summary } = this;
+    return { conversation, wait: formatWaitId(wait), title: summary.title, folders, ask };
+  }
+
+  stop(): void {
+    this.stopped = true;
+    this.timer.stop();
+    this.stream?.stop();
+  }
+
+  /** Stops, and has its waits looked into. */
+  abandon(): void {
+    this.stop();
+    for (const index of this.seen.keys()) this.see(index, undefined);
+  }
+
+  private subscribe(): void {
+    this.stream = new Subscription({
+      rpc: this.context.rpc,
+      method: "StreamAgentStateUpdates",
+      request: { conversationId: this.id, subscriberId: randomUUID() },
+      message: StateUpdate,
+      missing: this.context.missingStreams,
+      onMessage: (message) => this.onStream(message),
+      onChange: () => {
+        if (!this.stream?.live) [this.streamRunning, this.streamLength] = [false, 0];
+        this.scanAll();
+      },
+    });
+  }
+
+  private onStream({ update }: StateUpdate): void {
+    const { indices, steps, totalLength } = update.mainTrajectoryUpdate.stepsUpdate;
+    const wasRunning = this.running;
+    if (update.status !== "") this.streamRunning = isRunning(update.status);
+    this.streamLength = totalLength ?? this.streamLength;
+    if (totalLength !== undefined && totalLength < this.end) this.mark(totalLength);
+    for (const [position, index] of indices.entries()) {
+      const step = steps[position];
+      const matters = isWaiting(step) || this.seen.has(index) || this.hints.has(index);
+      if (step && matters) this.hints.set(index, step);
+      if (!step || isWaiting(step) || this.seen.has(index)) this.mark(index);
+      // What the stream has shown to be finished never needs reading.
+      if (step && isUnfinished(step)) this.unfinished.add(index);
+      else this.unfinished.delete(index);
+      if (index === this.end) this.end += 1;
+    }
+    if (this.running !== wasRunning) this.scanAll();
+    else if (this.from !== Infinity) void this.scan();
+  }
+
+  private mark(index: number): void {
+    this.from = Math.min(this.from, index);
+  }
+
+  private scanAll(since = 0): void {
+    for (const index of this.unfinished) if (index >= since) this.mark(index);
+    for (const index of this.seen.keys()) this.mark(index);
+    this.mark(this.end);
+    void this.scan();
+  }
+
+  private async scanNow(): Promise<void> {
+    const { from } = this;
+    if (this.stopped || from === Infinity) return;
+    this.from = Infinity;
+    this.timer.clear();
+    try {
+      await this.read(from);
+      this.backoff.reset();
+      this.plan();
+      this.context.onRead(true);
+    } catch (error) {
+      this.problem = `A conversation could not be read: ${messageOf(error)}`;
+      this.mark(from);
+      this.timer.set(this.backoff.next(this.context.pace.safetyMs), () => this.scanAll());
+      this.context.onRead(false);
+    }
+  }
+
+  private async read(from: number): Promise<void> {
+    let index = from;
+    let lastIsUnreadable: boolean | undefined;
+    for (;;) {
+      const page = await readPageOrGap(this.context.rpc, this.id, index);
+      if (this.stopped) return;
+      for (const step of page) {
+        this.take(index, step);
+        lastIsUnreadable = step === undefined;
+        index += 1;
+      }
+      const known = Math.max(this.summary.stepCount, this.streamLength);
+      // Only an empty page proves the end, but the next poll or frame goes on from a known count.
+      if (page.length === 0 || (!lastIsUnreadable && index === known)) break;
+    }
+    if (this.from >= index) {
+      const past = [...this.seen.keys(), ...this.unfinished].filter((known) => known >= index);
+      for (const later of past) this.take(later, undefined, false);
+    }
+    this.end = index;
+    const hidden = `The latest step of a running conversation cannot be read, so a request may be waiting at the desk.`;
+    const stillHidden = lastIsUnreadable ?? this.problem === hidden;
+    this.problem = this.running && stillHidden ? hidden : undefined;
+  }
+
+  private take(index: number, step: Step | undefined, exists = true): void {
+    const { trajectoryId } = this.summary;
+    const { folder } = this.context;
+    if (step && isUnfinished(step)) this.unfinished.add(index);
+    else this.unfinished.delete(index);
+    if (!exists || (step && !isUnfinished(step))) this.hints.delete(index);
+
+    const hint = this.hints.get(index);
+    if (this.running && isWaiting(step)) {
+      const wait = stepWaitOf(trajectoryId, index, step);
+      this.see(index, this.waitOf(wait, promptOf(step, wait, folder)));
+    } else if (this.running && !step && isWaiting(hint)) {
+      // A card made while the step could still be read says more than this one would.
+      if (this.seen.has(index)) return;
+      const prompt = deskPrompt(folder, "", "The step is too large or damaged to be read.");
+      this.see(index, this.waitOf(stepWaitOf(trajectoryId, index, hint), prompt));
+    } else {
+      this.see(index, undefined);
+    }
+  }
+
+  private see(index: number, wait: Wait | undefined): void {
+    const before = this.seen.get(index);
+    if (wait) this.seen.set(index, wait.wait);
+    else this.seen.delete(index);
+    if (before !== undefined && before !== wait?.wait) {
+      this.context.onMissing({ conversation: this.id, wait: before });
+    }
+    if (wait) this.context.onWaiting(wait);
+  }
+
+  private plan(): void {
+    const { pace } = this.context;
+    if (!this.running) {
+      this.timer.set(pace.lingerMs, () => {
+        this.stream?.stop();
+        this.stream = undefined;
+      });
+    } else if (this.stream?.live) {
+      this.timer.set(pace.safetyMs, () => this.scanAll());
+    } else {
+      const onlyWaits = this.seen.size > 0 && this.seen.size === this.unfinished.size;
+      this.polls += 1;
+      const since = this.polls % 10 === 0 ? 0 : this.end - RECENT_STEPS;
+      this.timer.set(onlyWaits ? pace.waitingStepsMs : pace.stepsMs, () => this.scanAll(since));
+    }
+  }
+}

@@ -1,0 +1,46 @@
+import * as z from "zod";
+import type { Meaning } from "../../../protocol/request.ts";
+import type { Ending } from "../adapter.ts";
+import type { StepWait } from "./wait-id.ts";
+import { statusOf, type Step } from "./wire.ts";
+
+const Answer = z.object({
+  allow: z.boolean().default(false),
+  confirm: z.boolean().default(false),
+  scope: z.string().default(""),
+});
+const StepError = z.record(z.string(), z.unknown()).catch({});
+const Rejected = z.object({ runCommand: z.object({ userRejected: z.literal(true) }) });
+
+/** Variants whose answer is neither a yes nor a no. */
+const OPEN_ENDED = new Set(["askQuestion", "elicitation", "deploy", ""]);
+
+/** How a wait ended, given the step that is now at its index. */
+export function endingOf(wait: StepWait, step: Step): Ending {
+  if (step.metadata.createdAt !== wait.createdAt) return { kind: "gone", cause: "cancelled" };
+  const status = statusOf(step);
+  const error = Object.values(StepError.parse(step.error))
+    .filter((value) => typeof value === "string")
+    .join(" ");
+  const misfire = /unexpected user interaction type[\w :]*/.exec(error)?.[0];
+  if (misfire !== undefined) return { kind: "misfired", detail: misfire };
+
+  const record = step.completedInteractions[wait.turn]?.response[wait.variant];
+  if (record !== undefined) return { kind: "recorded", answer: meaningOf(record, wait.variant) };
+
+  // Anchored to how these messages are worded, because they also quote the command.
+  if (/timed out waiting for user/i.test(error)) return { kind: "gone", cause: "timed_out" };
+  if (/\buser (denied|rejected|declined)/i.test(error) || Rejected.safeParse(step).success) {
+    return { kind: "inferred", allowed: false };
+  }
+  // A step that now waits for something else got past this wait.
+  if (["RUNNING", "DONE", "WAITING"].includes(status)) return { kind: "inferred", allowed: true };
+  return { kind: "gone", cause: status === "CANCELED" ? "cancelled" : undefined };
+}
+
+function meaningOf(record: unknown, variant: string): Meaning {
+  const answer = Answer.safeParse(record).data;
+  if (!answer || OPEN_ENDED.has(variant)) return "other";
+  if (!answer.allow && !answer.confirm) return "deny";
+  return /^$|_(ONCE|UNSPECIFIED)$/.test(answer.scope) ? "allow_once" : "allow_longer";
+}

@@ -1,0 +1,175 @@
+// What a waiting step asks, and how each choice is put to it. The key inside
+// `requestedInteraction` decides both: an answer under any other key fails the step.
+import * as z from "zod";
+import type { Ask, Choice } from "../../../protocol/request.ts";
+import { uriToPath } from "./paths.ts";
+import { detailsOf, type Details } from "./step-details.ts";
+import type { StepWait } from "./wait-id.ts";
+import type { Step } from "./wire.ts";
+
+export interface Prompt {
+  ask: Ask;
+  /** What goes under the variant's key, for each choice that `ask` offers. */
+  reply(choice: string, reason: string | undefined): object;
+}
+
+type Reading = Pick<Ask, "action" | "subject" | "note" | "choices"> & Pick<Prompt, "reply">;
+type Reader = (request: unknown, details: Details, step: Step) => Reading;
+
+const ONCE: Choice = { id: "once", meaning: "allow_once" };
+const CONVERSATION: Choice = { id: "conversation", meaning: "allow_longer" };
+const DENY: Choice = { id: "deny", meaning: "deny" };
+
+const text = z.string().default("");
+const Permission = z.object({
+  resource: z.object({ action: text, target: text }).prefault({}),
+  reason: text,
+});
+const FilePermission = z.object({
+  absolutePathUri: text,
+  isDirectory: z.boolean().default(false),
+  blockReason: text,
+});
+const Questions = z.object({ questions: z.array(z.object({ question: text })) });
+const Elicitation = z.object({ message: text });
+
+const RESOURCE_ACTIONS = new Map<string, Ask["action"]>([
+  ["read_file", "read"],
+  ["write_file", "write"],
+  ["read_url", "url"],
+  ["mcp", "tool"],
+]);
+const BLOCK_REASONS = new Map([
+  ["BLOCK_REASON_OUTSIDE_WORKSPACE", "Outside the workspace."],
+  ["BLOCK_REASON_GITIGNORED", "Ignored by git."],
+]);
+
+const permission: Reader = (request, { command, call }) => {
+  const { resource, reason } = Permission.parse(request);
+  const { action, target } = resource;
+  const offer = {
+    choices: [ONCE, CONVERSATION, { ...DENY, takesReason: true }],
+    reply: (choice: string, given: string | undefined): object =>
+      choice === DENY.id ? { allow: false, userDenyInstruction: given } : grant(choice),
+  };
+  if (action === "command" || action === "unsandboxed") {
+    // The target can be just one part of the line that will run.
+    const subject = command || target;
+    const note = sentences(
+      action === "unsandboxed" && "Runs outside the agent's sandbox.",
+      target !== "" && target !== subject && `The permission is for: ${target}`,
+      reason,
+    );
+    return { ...offer, action: "command", subject, note };
+  }
+  const known = RESOURCE_ACTIONS.get(action);
+  const note = sentences(command !== "" && `For the command: ${command}`, reason);
+  if (known && known !== "tool") return { ...offer, action: known, subject: target, note };
+  const named = known || target === "" ? target : `${action}: ${target}`;
+  // A tool is judged by its arguments, so its name alone is not enough.
+  const subject = known && call === "" ? "" : [named, call].filter(Boolean).join("\n");
+  return { ...offer, action: known ?? "other", subject, note };
+};
+
+const filePermission: Reader = (request, _, step) => {
+  const { absolutePathUri, isDirectory, blockReason } = FilePermission.parse(request);
+  return {
+    action: "codeAction" in step ? "write" : "viewFile" in step ? "read" : "file",
+    subject: uriToPath(absolutePathUri, process.platform) ?? absolutePathUri,
+    note: sentences(isDirectory && "A whole folder.", BLOCK_REASONS.get(blockReason)),
+    choices: [ONCE, CONVERSATION, DENY],
+    reply: (choice) => ({
+      ...(choice === DENY.id ? { allow: false } : grant(choice)),
+      absolutePathUri,
+    }),
+  };
+};
+
+const runCommand: Reader = (_, { command }) => ({
+  action: "command",
+  subject: command,
+  choices: [ONCE, DENY],
+  reply: (choice) =>
+    choice === DENY.id
+      ? { confirm: false }
+      : { confirm: true, proposedCommandLine: command, submittedCommandLine: command },
+});
+
+/** `bare` describes a step that has no details to show. */
+function confirm(action: Ask["action"], bare = ""): Reader {
+  return (_, { call }) => ({
+    action,
+    subject: call || bare,
+    choices: [ONCE, DENY],
+    reply: (choice) => ({ confirm: choice !== DENY.id }),
+  });
+}
+
+const READERS = new Map<string, Reader>(
+  Object.entries({
+    permission,
+    filePermission,
+    runCommand,
+    mcp: confirm("tool"),
+    readUrlContent: confirm("url"),
+    sendCommandInput: confirm("input"),
+    runExtensionCode: confirm("tool"),
+    openBrowserUrl: confirm("url"),
+    executeBrowserJavascript: confirm("tool"),
+    captureBrowserScreenshot: confirm("tool", "Take a screenshot of the browser"),
+    clickBrowserPixel: confirm("tool"),
+    browserAction: confirm("tool"),
+    openBrowserSetup: confirm("other", "Open the browser's setup"),
+    confirmBrowserSetup: confirm("other", "Confirm the browser's setup"),
+    approvalInteraction: confirm("other"),
+  }),
+);
+
+export function promptOf(step: Step, wait: StepWait, workspace: string): Prompt {
+  const reader = READERS.get(wait.variant);
+  const request = step.requestedInteraction[wait.variant];
+  if (!reader) return deskPrompt(workspace, describeOther(request), kindOf(wait));
+  const source = step.metadata.sourceTrajectoryStepInfo;
+  const addressed =
+    wait.trajectory !== "" &&
+    (!source?.trajectoryId ||
+      (source.trajectoryId === wait.trajectory && source.stepIndex === wait.index));
+  try {
+    const details = detailsOf(step);
+    const { reply, choices, ...shown } = reader(request, details, step);
+    if (!addressed) {
+      return deskPrompt(workspace, shown.subject, "An answer might reach a different step.");
+    }
+    // What cannot be seen can be denied, and nothing more.
+    const offered = choices.filter(({ meaning }) => shown.subject !== "" || meaning === "deny");
+    const folder = details.cwd || workspace;
+    return { ask: { kind: "permission", ...shown, folder, choices: offered }, reply };
+  } catch {
+    return deskPrompt(workspace, "", `${kindOf(wait)} Its details have an unknown shape.`);
+  }
+}
+
+export function deskPrompt(folder: string, subject: string, note: string): Prompt {
+  return {
+    ask: { kind: "desk", action: "other", subject, note, folder, choices: [] },
+    reply: () => ({}),
+  };
+}
+
+function grant(choice: string): object {
+  const scope = choice === CONVERSATION.id ? "CONVERSATION" : "ONCE";
+  return { allow: true, scope: `PERMISSION_SCOPE_${scope}` };
+}
+
+function kindOf({ variant }: StepWait): string {
+  return `Kind: ${variant || "not given"}.`;
+}
+
+function describeOther(request: unknown): string {
+  const questions = Questions.safeParse(request).data?.questions.map(({ question }) => question);
+  return questions?.join("\n") ?? Elicitation.safeParse(request).data?.message ?? "";
+}
+
+function sentences(...parts: (string | false | undefined)[]): string | undefined {
+  return parts.filter(Boolean).join(" ") || undefined;
+}

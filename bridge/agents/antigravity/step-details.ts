@@ -1,0 +1,69 @@
+import * as z from "zod";
+import { parseJson } from "../../../protocol/parse.ts";
+import type { Step } from "./wire.ts";
+
+const text = z.string().default("");
+const ToolCall = z.object({ name: text, argumentsJson: text }).prefault({});
+const Bag = z.record(z.string(), z.unknown());
+
+const Shown = z.object({
+  metadata: z.object({ toolCall: ToolCall }),
+  runCommand: z.object({ commandLine: text, proposedCommandLine: text, cwd: text }).prefault({}),
+  mcpTool: z.object({ serverName: text, toolCall: ToolCall }).prefault({}),
+  generic: z.object({ args: Bag.default({}) }).prefault({}),
+});
+
+/** Bookkeeping that says nothing about what the step would do. */
+const NOT_PAYLOAD = new Set([
+  "type",
+  "status",
+  "metadata",
+  "requestedInteraction",
+  "completedInteractions",
+  "permissions",
+  "error",
+  "generic",
+  "mcpTool",
+]);
+const CAPTIONS = new Set(["toolAction", "toolSummary"]);
+
+/** What a step is about to do. Each part is empty where the step does not say. */
+export interface Details {
+  command: string;
+  cwd: string;
+  /** The tool's name and all of its arguments. */
+  call: string;
+}
+
+/** Throws if the step has a shape that we do not know. */
+export function detailsOf(step: Step): Details {
+  const { metadata, runCommand, mcpTool, generic } = Shown.parse(step);
+  const toolCall = mcpTool.toolCall.name ? mcpTool.toolCall : metadata.toolCall;
+  const given = argumentsOf(toolCall.argumentsJson);
+  const args = { ...given, ...generic.args };
+  const stringArgument = (name: string): string => z.string().catch("").parse(args[name]);
+
+  // The same step may come typed or wrapped as GENERIC, so take whichever account it has.
+  const payload = Object.entries(step).flatMap(([key, value]) =>
+    NOT_PAYLOAD.has(key) ? [] : Object.entries(Bag.catch({}).parse(value)),
+  );
+  const listed = Object.entries(args).filter(([name]) => !CAPTIONS.has(name));
+  const lines = (listed.length > 0 ? listed : payload).map(
+    ([name, value]) => `${name}: ${JSON.stringify(value)}`,
+  );
+  const name = [mcpTool.serverName, toolCall.name].filter((part) => part !== "").join(" / ");
+  // A bare name would hide arguments that the build left out, unless it says that there are none.
+  const complete = lines.length > 0 || toolCall.argumentsJson !== "";
+  return {
+    command:
+      runCommand.commandLine || runCommand.proposedCommandLine || stringArgument("CommandLine"),
+    cwd: runCommand.cwd || stringArgument("Cwd"),
+    call: complete ? [name, ...lines].filter((line) => line !== "").join("\n") : "",
+  };
+}
+
+function argumentsOf(argumentsJson: string): Record<string, unknown> {
+  if (argumentsJson === "") return {};
+  const parsed = parseJson(Bag, argumentsJson);
+  return parsed.ok ? parsed.value : { arguments: argumentsJson };
+}

@@ -1,0 +1,56 @@
+import { RpcError, type Rpc } from "./rpc.ts";
+import { StepsPage, type Step } from "./wire.ts";
+
+/** Steps from `offset` on. One that could not be read or parsed is undefined. */
+export type Page = (Step | undefined)[];
+
+const OVERSIZED = /step at offset (\d+) larger than/;
+const INVALID = /invalid UTF-8/i;
+/** How far past a bad step we search for a page that reads. */
+const MAX_GAP = 2 ** 16;
+
+export async function readPage(rpc: Rpc, cascadeId: string, stepOffset: number): Promise<Page> {
+  // Some builds leave out a tool's arguments below this verbosity.
+  const request = { cascadeId, stepOffset, verbosity: 1 };
+  return (await rpc.read("GetCascadeTrajectorySteps", request, StepsPage)).steps;
+}
+
+/** Like `readPage`, but where a bad step fails the page, gives the gap up to the next good one. */
+export async function readPageOrGap(rpc: Rpc, cascadeId: string, offset: number): Promise<Page> {
+  try {
+    return await readPage(rpc, cascadeId, offset);
+  } catch (error) {
+    if (!isBadStep(error)) throw error;
+    const named = Number(OVERSIZED.exec(error.message)?.[1] ?? Number.NaN);
+    const known = named >= offset && named - offset < MAX_GAP;
+    const next = known ? named + 1 : await firstGoodOffset(rpc, cascadeId, offset);
+    return Array.from({ length: next - offset }, () => undefined);
+  }
+}
+
+export function isBadStep(error: unknown): error is RpcError {
+  return (
+    error instanceof RpcError && (OVERSIZED.test(error.message) || INVALID.test(error.message))
+  );
+}
+
+/** The error names no index, so stride ahead until a page reads, then bisect. */
+async function firstGoodOffset(rpc: Rpc, cascadeId: string, failing: number): Promise<number> {
+  const reads = (offset: number): Promise<boolean> =>
+    readPage(rpc, cascadeId, offset).then(
+      () => true,
+      (error: unknown) => (isBadStep(error) ? false : Promise.reject(error)),
+    );
+  let bad = failing;
+  let good = failing + 1;
+  while (!(await reads(good))) {
+    if (good - failing >= MAX_GAP) throw new Error(`no step after ${failing} can be read`);
+    [bad, good] = [good, failing + 2 * (good - failing)];
+  }
+  while (good - bad > 1) {
+    const middle = Math.floor((bad + good) / 2);
+    if (await reads(middle)) good = middle;
+    else bad = middle;
+  }
+  return good;
+}

@@ -1,0 +1,103 @@
+// Protobuf JSON leaves out zero, false and empty values, so nearly every field has a default.
+import * as z from "zod";
+
+const text = z.string().default("");
+const index = z.int().min(0).default(0);
+const Bag = z.record(z.string(), z.unknown());
+
+/** Enough to tell whether a step waits, and which wait it is. The rest is parsed when it does. */
+export const Step = z.looseObject({
+  type: text,
+  status: text,
+  metadata: z
+    .looseObject({
+      createdAt: text,
+      sourceTrajectoryStepInfo: z.object({ trajectoryId: text, stepIndex: index }).optional(),
+    })
+    .prefault({}),
+  requestedInteraction: Bag.default({}),
+  completedInteractions: z.array(z.object({ response: Bag.default({}) })).default([]),
+});
+export type Step = z.infer<typeof Step>;
+
+/** One step that does not parse must not cost the rest of its page. */
+const MaybeStep = Step.optional().catch(undefined);
+
+export const StepsPage = z.object({ steps: z.array(MaybeStep).default([]) });
+
+const Workspaces = z.array(z.object({ workspaceFolderAbsoluteUri: text })).default([]);
+
+export const Summary = z
+  .object({
+    summary: text,
+    trajectoryId: text,
+    status: text,
+    notFullyIdle: z.boolean().default(false),
+    stepCount: index,
+    lastModifiedTime: text,
+    lastUserInputTime: text,
+    lastUserInputStepIndex: index,
+    annotations: z.object({ title: text }).prefault({}),
+    waitingSteps: z.array(z.object({ stepIndex: index, step: MaybeStep })).default([]),
+    workspaces: Workspaces,
+    trajectoryMetadata: z
+      .object({ workspaces: Workspaces, workspaceUris: z.array(z.string()).default([]) })
+      .prefault({}),
+  })
+  .transform(({ summary, annotations, workspaces, trajectoryMetadata, ...rest }) => ({
+    ...rest,
+    title: annotations.title || summary,
+    running: isRunning(rest.status) || rest.notFullyIdle,
+    folderUris: [...workspaces, ...trajectoryMetadata.workspaces]
+      .map((workspace) => workspace.workspaceFolderAbsoluteUri)
+      .concat(trajectoryMetadata.workspaceUris)
+      .filter((uri) => uri !== ""),
+  }));
+export type Summary = z.infer<typeof Summary>;
+
+const Summaries = z.record(z.string(), Summary.optional().catch(undefined)).default({});
+export type Summaries = z.infer<typeof Summaries>;
+
+export const SummaryList = z.object({ trajectorySummaries: Summaries });
+export const SummaryUpdate = z.object({ updates: Summaries });
+
+export const StateUpdate = z.object({
+  update: z
+    .object({
+      status: text,
+      mainTrajectoryUpdate: z
+        .object({
+          stepsUpdate: z
+            .object({
+              indices: z.array(z.int().min(0)).default([]),
+              steps: z.array(MaybeStep).default([]),
+              totalLength: z.int().optional(),
+            })
+            .prefault({}),
+        })
+        .prefault({}),
+    })
+    .prefault({}),
+});
+export type StateUpdate = z.infer<typeof StateUpdate>;
+
+export const WorkspaceInfos = z.object({
+  workspaceInfos: z.array(z.object({ workspaceUri: text })).default([]),
+});
+
+export function isRunning(runStatus: string): boolean {
+  return runStatus !== "" && !/_(IDLE|UNSPECIFIED)$/.test(runStatus);
+}
+
+/** Without its prefix: `WAITING`, `DONE` and so on. */
+export function statusOf(step: Step): string {
+  return step.status.replace("CORTEX_STEP_STATUS_", "");
+}
+
+export function isWaiting(step: Step | undefined): step is Step {
+  return step !== undefined && statusOf(step) === "WAITING";
+}
+
+export function isUnfinished(step: Step): boolean {
+  return ["GENERATING", "QUEUED", "PENDING", "RUNNING", "WAITING"].includes(statusOf(step));
+}

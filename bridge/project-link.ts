@@ -1,0 +1,135 @@
+import { TOO_MANY_OPEN, type DownFrame } from "../protocol/frames.ts";
+import type { Outcome, WaitRef } from "../protocol/request.ts";
+import type { ConnectQuery } from "../protocol/routes.ts";
+import type { Agent } from "./agents/adapter.ts";
+import { Link } from "./link.ts";
+import type { Log } from "./log.ts";
+import type { Claims } from "./state/claims.ts";
+import type { Folders } from "./state/folders.ts";
+import { Journal } from "./state/journal.ts";
+import type { Pairing } from "./state/pairing.ts";
+import { Timer } from "./timer.ts";
+import type { Timing } from "./timing.ts";
+import { AgentWaits } from "./waits/agent-waits.ts";
+import type { Workspace } from "./workspace.ts";
+
+export interface ProjectOptions {
+  home: string;
+  pairing: Pairing;
+  bridge: string;
+  agents: Agent[];
+  folders: Folders;
+  claims: Claims;
+  timing: Timing;
+  log: Log;
+  onChange: () => void;
+}
+
+/** Joins the agents in one project's workspaces to that project's socket. */
+export class ProjectLink {
+  readonly link: Link;
+  agents: AgentWaits[] = [];
+  private readonly journal: Journal;
+  private readonly roomLater = new Timer();
+  private toldStatus: string | undefined;
+
+  constructor(
+    project: ConnectQuery,
+    private readonly options: ProjectOptions,
+  ) {
+    const { home, pairing, log } = options;
+    this.journal = new Journal(home, pairing.machine, project.project, log);
+    this.link = new Link({ ...options, project, onFrame: (frame) => this.receive(frame) });
+  }
+
+  add(workspace: Workspace): void {
+    const { options, link } = this;
+    const started = options.agents.map(
+      (agent) =>
+        new AgentWaits(workspace, agent, {
+          ...options,
+          digestKey: options.pairing.digestKey,
+          relayNow: () => link.relayNow(),
+          sendReport: (report) => link.send({ type: "waiting", ...report }),
+          sendOutcome: (ref, outcome, decision) => this.sendOutcome(ref, outcome, decision),
+          onChange: () => this.changed(),
+        }),
+    );
+    this.agents.push(...started);
+    this.sendJournal(workspace.id);
+  }
+
+  /** Cards outlive a closed window, but not a folder that was turned off. */
+  remove(workspace: Workspace): void {
+    for (const agent of this.agents) if (agent.workspace === workspace) agent.stop();
+    this.agents = this.agents.filter((agent) => agent.workspace !== workspace);
+    if (!this.options.folders.isEnabled(workspace.folder)) {
+      this.link.send({ type: "disabled", workspace: workspace.id });
+    }
+    this.changed();
+  }
+
+  /** Reads every wait again, and reports those that still stand. */
+  resync(): void {
+    for (const wait of this.agents.flatMap((agent) => agent.all())) wait.relink();
+  }
+
+  async stop(): Promise<void> {
+    this.roomLater.stop();
+    for (const agent of this.agents) agent.stop();
+    await this.link.stop();
+  }
+
+  private receive(frame: DownFrame): void {
+    switch (frame.type) {
+      case "welcome":
+        this.sendJournal();
+        this.resync();
+        this.toldStatus = undefined;
+        return this.changed();
+      case "watch":
+        return this.agentOf(frame.ref)?.follow(frame.ref).watch();
+      case "decision":
+        return this.agentOf(frame.ref)?.follow(frame.ref).decide(frame);
+      case "ack":
+        return this.journal.remove(frame.id);
+      case "refused":
+        this.options.log.warn(`The relay refused a frame: ${frame.message}`);
+        if (frame.id !== undefined) this.journal.remove(frame.id);
+        if (frame.code === TOO_MANY_OPEN) {
+          this.roomLater.set(this.options.timing.maxRetryMs, () => this.resync());
+        }
+    }
+  }
+
+  private sendOutcome(ref: WaitRef, outcome: Outcome, decision?: string): void {
+    if (this.agentOf(ref)) this.link.send(this.journal.append({ ref, outcome, decision }));
+  }
+
+  private sendJournal(workspace?: string): void {
+    for (const frame of this.journal.entries()) {
+      const wanted = workspace === undefined || workspace === frame.ref.workspace;
+      if (wanted && this.agentOf(frame.ref)) this.link.send(frame);
+    }
+  }
+
+  /** Only for a workspace that is enabled at this moment. There is no fallback to another. */
+  private agentOf(ref: WaitRef): AgentWaits | undefined {
+    return this.enabled().find(
+      ({ workspace, agent }) => workspace.id === ref.workspace && agent.id === ref.agent,
+    );
+  }
+
+  private enabled(): AgentWaits[] {
+    return this.agents.filter(({ workspace }) => this.options.folders.isEnabled(workspace.folder));
+  }
+
+  private changed(): void {
+    const agents = this.enabled().map((agent) => agent.status());
+    const status = JSON.stringify(agents);
+    if (status !== this.toldStatus && this.link.send({ type: "status", agents })) {
+      this.toldStatus = status;
+    }
+    this.options.onChange();
+  }
+}

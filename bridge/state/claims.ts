@@ -1,0 +1,61 @@
+import { rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import * as z from "zod";
+import { LIMITS } from "../../protocol/limits.ts";
+import { Outcome } from "../../protocol/request.ts";
+import { Delivery } from "../agents/adapter.ts";
+import { createState, hasCode, listState, readState, writeState } from "./files.ts";
+
+const Claim = z.object({
+  /** When the agent was called, or answered the call. */
+  at: z.number(),
+  delivery: Delivery,
+  /** Once known for good, so that every repeat of the decision gets the same result. */
+  outcome: Outcome.optional(),
+});
+export type Claim = z.infer<typeof Claim>;
+
+/** Which decisions this machine has taken up. Only the process that makes a claim calls the agent. */
+export class Claims {
+  private readonly folder: string;
+
+  constructor(home: string) {
+    this.folder = join(home, "claims");
+  }
+
+  read(decision: string): Claim | undefined {
+    try {
+      return readState(Claim, this.file(decision));
+    } catch {
+      // Half written, so its maker may have gone on to call the agent.
+      return { at: 0, delivery: { kind: "unknown" } };
+    }
+  }
+
+  /** False if it was claimed already. */
+  take(decision: string, claim: Claim): boolean {
+    try {
+      createState(this.file(decision), claim);
+      return true;
+    } catch (error) {
+      if (hasCode(error, "EEXIST")) return false;
+      throw error;
+    }
+  }
+
+  update(decision: string, claim: Claim): void {
+    writeState(this.file(decision), claim);
+  }
+
+  /** Long after the relay has stopped repeating a decision. */
+  prune(now: number): void {
+    for (const file of listState(this.folder)) {
+      const changedAt = statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? now;
+      if (now - changedAt > LIMITS.historyMs) rmSync(file, { force: true });
+    }
+  }
+
+  private file(decision: string): string {
+    return join(this.folder, `${decision}.json`);
+  }
+}

@@ -1,0 +1,62 @@
+import { randomUUID } from "node:crypto";
+import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import * as z from "zod";
+import { parseJson } from "../../protocol/parse.ts";
+
+/** Every file says which format it has, so that a later release can migrate it. */
+const FORMAT = 1;
+const Formatted = z.object({ format: z.int() });
+
+/** Blank counts as unset, so that an empty variable never means the working folder. */
+export function resolveStateHome(explicit?: string): string {
+  const given = [explicit, process.env.GRAVITY_RELAY_HOME].find((value) => value?.trim());
+  return resolve(given?.trim() ?? join(homedir(), ".gravity-relay"));
+}
+
+/** Undefined if there is no such file. One that cannot be understood is an error that names it. */
+export function readState<T>(schema: z.ZodType<T>, file: string): T | undefined {
+  let text: string;
+  try {
+    text = readFileSync(file, "utf8").replace(/^\ufeff/, "");
+  } catch (error) {
+    if (hasCode(error, "ENOENT")) return undefined;
+    throw error;
+  }
+  const stored = parseJson(Formatted, text);
+  if (stored.ok && stored.value.format > FORMAT) {
+    throw new Error(`${file} was written by a newer Gravity Relay. Update this one.`);
+  }
+  const parsed = parseJson(schema, text);
+  if (!parsed.ok) throw new Error(`${file} is damaged (${parsed.problem}).`);
+  return parsed.value;
+}
+
+/** Readers, in this process or another, see all of the old file or all of the new. */
+export function writeState(file: string, value: object): void {
+  const draft = `${file}.${randomUUID()}.tmp`;
+  createState(draft, value);
+  renameSync(draft, file);
+}
+
+/** Throws EEXIST if the file is there, whichever process made it. */
+export function createState(file: string, value: object): void {
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  const text = `${JSON.stringify({ format: FORMAT, ...value })}\n`;
+  writeFileSync(file, text, { flag: "wx", mode: 0o600, flush: true });
+}
+
+export function listState(folder: string): string[] {
+  try {
+    const names = readdirSync(folder).filter((name) => name.endsWith(".json"));
+    return names.sort().map((name) => join(folder, name));
+  } catch (error) {
+    if (hasCode(error, "ENOENT")) return [];
+    throw error;
+  }
+}
+
+export function hasCode(error: unknown, code: string): boolean {
+  return error instanceof Error && "code" in error && error.code === code;
+}

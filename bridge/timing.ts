@@ -1,0 +1,20 @@
+import { HEARTBEAT, MINUTE_MS, SECOND_MS } from "../protocol/limits.ts";
+
+export const TIMING = {
+  now: (): number => Date.now(),
+  heartbeatMs: HEARTBEAT.everyMs,
+  /** For a pong, and for a connection to be welcomed. */
+  answerMs: 10 * SECOND_MS,
+  /** How often the clock is checked for the jump that sleep leaves in it. */
+  tickMs: 2 * SECOND_MS,
+  firstRetryMs: 500,
+  maxRetryMs: 30 * SECOND_MS,
+  /** A link must last this long before the retries start from the shortest delay again. */
+  stableMs: MINUTE_MS,
+  tooNewRetryMs: 15 * MINUTE_MS,
+  /** How long the agent has to show that it took an answer. */
+  confirmMs: 10 * SECOND_MS,
+  /** How often the pairing and the enabled folders are read again. */
+  stateMs: 2 * SECOND_MS,
+};
+export type Timing = typeof TIMING;

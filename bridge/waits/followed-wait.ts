@@ -1,0 +1,190 @@
+import type { DecisionFrame } from "../../protocol/frames.ts";
+import { messageOf } from "../../protocol/parse.ts";
+import type { Outcome, Report } from "../../protocol/request.ts";
+import type { Sighting, Wait } from "../agents/adapter.ts";
+import { Backoff } from "../backoff.ts";
+import { coalesce } from "../coalesce.ts";
+import type { Log } from "../log.ts";
+import type { Claim, Claims } from "../state/claims.ts";
+import { Timer } from "../timer.ts";
+import type { Timing } from "../timing.ts";
+import { judge, notTaken, unanswered } from "./verdict.ts";
+
+export interface WaitContext {
+  claims: Claims;
+  timing: Timing;
+  log: Log;
+  relayNow(): number;
+  look(): Promise<Sighting>;
+  /** Undefined while any folder that the wait touches is off. */
+  reportOf(wait: Wait): Report | undefined;
+  /** False if there is no link. */
+  sendReport(report: Report): boolean;
+  sendOutcome(outcome: Outcome, decision?: string): void;
+  onDone(): void;
+}
+
+const TURNED_OFF: Sighting = { kind: "ended", ending: { kind: "gone", cause: "disabled" } };
+
+/** One wait, from when it is first seen or asked about until the relay has been told how it ended. */
+export class FollowedWait {
+  /** Reads the agent again, and acts on what it shows. */
+  readonly examine = coalesce(() => this.examineNow());
+  private wait: Wait | undefined;
+  /** What the relay was last told on this link. */
+  private told: string | undefined;
+  private relayKnows = false;
+  private decision: DecisionFrame | undefined;
+  private toldUnconfirmed = false;
+  private stopped = false;
+  private readonly retry = new Timer();
+  private readonly backoff = new Backoff(20);
+
+  constructor(private readonly context: WaitContext) {}
+
+  /** Whether there is a card to answer, or will be once there is a link. */
+  get open(): boolean {
+    return this.wait !== undefined && this.context.reportOf(this.wait) !== undefined;
+  }
+
+  seen(wait: Wait): void {
+    this.wait = wait;
+    const report = this.context.reportOf(wait);
+    const news = report && report.digest + report.title;
+    if (!report || news === this.told || !this.context.sendReport(report)) return;
+    this.told = news;
+    this.relayKnows = true;
+  }
+
+  /** A new link starts from a fresh read, so that the relay is never told anything stale. */
+  relink(): void {
+    this.told = undefined;
+    void this.examine();
+  }
+
+  /** The relay holds it open, and wants to hear how it ends. */
+  watch(): void {
+    this.relayKnows = true;
+    void this.examine();
+  }
+
+  decide(decision: DecisionFrame): void {
+    if (decision.id !== this.decision?.id) this.decision = decision;
+    this.toldUnconfirmed = false;
+    this.backoff.reset();
+    this.watch();
+  }
+
+  stop(): void {
+    this.stopped = true;
+    this.retry.stop();
+  }
+
+  private async examineNow(): Promise<void> {
+    if (this.stopped) return;
+    this.retry.clear();
+    try {
+      const { decision } = this;
+      if (decision) await this.carryOut(decision);
+      else this.follow(await this.look());
+    } catch (error) {
+      if (this.stopped) return;
+      this.context.log.warn(`Could not follow a request: ${messageOf(error)}`);
+      this.later();
+    }
+  }
+
+  private follow(sighting: Sighting): void {
+    // A decision that came in during the read has an examination of its own queued.
+    if (this.decision) return;
+    if (sighting.kind === "unreadable") return this.later();
+    if (sighting.kind === "waiting") return this.seen(sighting.wait);
+    if (this.relayKnows) this.context.sendOutcome(unanswered(sighting.ending));
+    this.end(sighting);
+  }
+
+  private async carryOut(decision: DecisionFrame): Promise<void> {
+    const { claims, timing } = this.context;
+    if (!claims.read(decision.id)) await this.apply(decision);
+    const sighting = await this.look();
+    const claim = claims.read(decision.id);
+    if (!claim) throw new Error("its claim has gone from the disk");
+
+    const late = timing.now() - claim.at > timing.confirmMs;
+    const digest = this.reportIn(sighting)?.digest;
+    const outcome =
+      claim.outcome ?? judge({ decision, delivery: claim.delivery, sighting, digest, late });
+    if (outcome.result === "unconfirmed" && !claim.outcome) {
+      if (!late) return this.later(250);
+      if (outcome.waiting) {
+        // Proof may still come: the adapter says when the wait ends.
+        if (!this.toldUnconfirmed) this.tell(outcome, decision);
+        this.toldUnconfirmed = true;
+        return sighting.kind === "unreadable" ? this.later() : undefined;
+      }
+    }
+
+    this.tell(outcome, decision);
+    if (!claim.outcome) claims.update(decision.id, { ...claim, outcome });
+    if (this.decision !== decision) return;
+    this.decision = undefined;
+    // The relay ignores reports while a decision is out, so it may have missed a change.
+    this.told = undefined;
+    if (outcome.waiting) this.follow(sighting);
+    else this.end(sighting);
+  }
+
+  /** The only place where the agent is answered: after a fresh read, and under a claim on disk. */
+  private async apply(decision: DecisionFrame): Promise<void> {
+    const { claims, timing } = this.context;
+    const sighting = await this.look();
+    const outcome = this.objection(decision, sighting);
+    const claim: Claim = { at: timing.now(), delivery: { kind: "unknown" }, outcome };
+    // A refusal is claimed too, so that no other bridge can still act on the same decision.
+    if (!claims.take(decision.id, claim) || outcome || sighting.kind !== "waiting") return;
+    const delivery = await sighting.answer(decision.choice, decision.reason);
+    claims.update(decision.id, { at: timing.now(), delivery });
+  }
+
+  private objection(decision: DecisionFrame, sighting: Sighting): Outcome | undefined {
+    if (sighting.kind === "ended") return unanswered(sighting.ending);
+    if (this.context.relayNow() >= decision.expiresAt) return notTaken("lapsed");
+    if (sighting.kind === "unreadable") return notTaken("unreachable", sighting.detail);
+    const report = this.reportIn(sighting);
+    const offered = report?.ask.choices.some(
+      ({ id, meaning }) => id === decision.choice && meaning === decision.meaning,
+    );
+    return offered && report?.digest === decision.digest ? undefined : notTaken("changed");
+  }
+
+  private async look(): Promise<Sighting> {
+    const sighting = await this.context.look();
+    if (this.stopped) throw new Error("the bridge has stopped");
+    if (sighting.kind !== "waiting") return sighting;
+    this.wait = sighting.wait;
+    return this.open ? sighting : TURNED_OFF;
+  }
+
+  private reportIn(sighting: Sighting): Report | undefined {
+    return sighting.kind === "waiting" ? this.context.reportOf(sighting.wait) : undefined;
+  }
+
+  private tell(outcome: Outcome, { id, meaning }: DecisionFrame): void {
+    const cause = outcome.cause ? ` (${outcome.cause})` : "";
+    this.context.log.info(`Decision ${id}, ${meaning}: ${outcome.result}${cause}.`);
+    this.context.sendOutcome(outcome, id);
+  }
+
+  /** A wait in a folder that is off stays followed in silence, in case the folder is turned on. */
+  private end(sighting: Sighting): void {
+    this.relayKnows = false;
+    this.told = undefined;
+    if (sighting === TURNED_OFF) return;
+    this.stop();
+    this.context.onDone();
+  }
+
+  private later(maxMs = this.context.timing.maxRetryMs): void {
+    this.retry.set(this.backoff.next(maxMs), () => void this.examine());
+  }
+}

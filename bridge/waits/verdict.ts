@@ -1,0 +1,71 @@
+// What may truthfully be said of a wait, given what was sent and what the agent now shows.
+import type { DecisionFrame } from "../../protocol/frames.ts";
+import { LIMITS } from "../../protocol/limits.ts";
+import type { Cause, Outcome } from "../../protocol/request.ts";
+import { clip } from "../../protocol/text.ts";
+import type { Delivery, Ending, Sighting } from "../agents/adapter.ts";
+
+/** The wait ended with no answer of ours in play. */
+export function unanswered(ending: Ending): Outcome {
+  switch (ending.kind) {
+    case "recorded":
+      return { result: "desk", waiting: false, answer: ending.answer };
+    case "inferred":
+      return { result: "desk", waiting: false };
+    case "misfired":
+      return { result: "withdrawn", waiting: false };
+    case "gone":
+      return { result: "withdrawn", waiting: false, cause: ending.cause };
+  }
+}
+
+/** Our answer was not taken, and the agent may still wait for one. */
+export function notTaken(cause: Cause, detail?: string): Outcome {
+  return { result: "failed", waiting: true, cause, detail: detail && brief(detail) };
+}
+
+interface Evidence {
+  decision: DecisionFrame;
+  delivery: Delivery;
+  sighting: Sighting;
+  /** The digest of what waits now, if anything does. */
+  digest: string | undefined;
+  /** So long after the call that someone at the desk may have stepped in. */
+  late: boolean;
+}
+
+export function judge({ decision, delivery, sighting, digest, late }: Evidence): Outcome {
+  if (delivery.kind === "refused") {
+    return sighting.kind === "ended"
+      ? unanswered(sighting.ending)
+      : notTaken("refused", delivery.detail);
+  }
+  if (sighting.kind === "unreadable") {
+    return { result: "unconfirmed", waiting: true, cause: "unreachable" };
+  }
+  if (sighting.kind === "waiting") {
+    // Different content needs its own consent, so asking again repeats nothing.
+    if (digest !== decision.digest) return notTaken("changed");
+    return { result: "unconfirmed", waiting: true };
+  }
+
+  const { ending } = sighting;
+  const prompt = delivery.kind === "accepted" && !late;
+  switch (ending.kind) {
+    case "recorded":
+      if (ending.answer !== decision.meaning) return unanswered(ending);
+      return { result: "applied", waiting: false, cause: prompt ? undefined : "unattributed" };
+    case "inferred": {
+      const proven = prompt && ending.allowed === (decision.meaning !== "deny");
+      return { result: proven ? "applied" : "unconfirmed", waiting: false };
+    }
+    case "misfired":
+      return { result: "failed", waiting: false, cause: "refused", detail: brief(ending.detail) };
+    case "gone":
+      return { result: "unconfirmed", waiting: false, cause: ending.cause };
+  }
+}
+
+function brief(detail: string): string {
+  return clip(detail, LIMITS.detailChars);
+}
