@@ -1,11 +1,50 @@
-import { build } from "esbuild";
+import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { build, type BuildOptions } from "esbuild";
+import { VERSION } from "../protocol/version.ts";
 
-await build({
-  bundle: true,
-  logLevel: "warning",
-  entryPoints: ["main.ts", "style.css", "index.html"].map((file) => `sandbox/page/browser/${file}`),
-  loader: { ".html": "copy" },
-  outdir: "dist/page",
-  format: "esm",
-  minify: true,
-});
+const common: BuildOptions = { bundle: true, logLevel: "warning", format: "esm", target: "es2023" };
+// `ws` asks for these two speed-ups inside a try, and works without them.
+const optional = ["bufferutil", "utf-8-validate"];
+
+rmSync("dist", { recursive: true, force: true });
+await Promise.all([
+  build({
+    ...common,
+    entryPoints: ["worker/index.ts"],
+    outfile: "dist/worker.js",
+    conditions: ["workerd", "worker", "browser"],
+    external: ["cloudflare:*"],
+    minify: true,
+  }),
+  build({
+    ...common,
+    entryPoints: { cli: "cli/main.ts" },
+    outdir: "dist",
+    platform: "node",
+    splitting: true,
+    external: ["miniflare", "ws"],
+  }),
+  build({
+    ...common,
+    entryPoints: ["extension/main.ts"],
+    outfile: "dist/extension/extension.cjs",
+    platform: "node",
+    format: "cjs",
+    external: ["vscode", ...optional],
+    minify: true,
+  }),
+  build({
+    ...common,
+    entryPoints: ["main.ts", "style.css", "index.html"].map(
+      (file) => `sandbox/page/browser/${file}`,
+    ),
+    loader: { ".html": "copy" },
+    outdir: "dist/page",
+    minify: true,
+  }),
+]);
+chmodSync("dist/cli.js", 0o755);
+
+const manifest: unknown = JSON.parse(readFileSync("extension/manifest.json", "utf8"));
+const versioned = Object.assign({ version: VERSION }, manifest);
+writeFileSync("dist/extension/package.json", JSON.stringify(versioned, null, 2));

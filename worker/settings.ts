@@ -24,11 +24,16 @@ export const Settings = z.object({
 });
 export type Settings = z.infer<typeof Settings>;
 
-/** Blank counts as unset. The problem names every bad setting and none of the values. */
-export function readSettings<T>(schema: z.ZodType<T>, source: object): Parsed<T> {
-  const given = Object.entries(source).flatMap(([name, value]) =>
-    typeof value === "string" && value.trim() !== "" ? [[name, value.trim()]] : [],
-  );
+/**
+ * Later sources win, and blank counts as unset. The problem names every bad setting, and none of
+ * the values.
+ */
+export function readSettings<T>(schema: z.ZodType<T>, ...sources: object[]): Parsed<T> {
+  const given = sources
+    .flatMap((source) => Object.entries(source))
+    .flatMap(([name, value]) =>
+      typeof value === "string" && value.trim() !== "" ? [[name, value.trim()]] : [],
+    );
   const result = schema.safeParse(Object.fromEntries(given));
   if (result.success) return { ok: true, value: result.data };
   const problems = result.error.issues.map(({ path, message }) => `${String(path[0])} ${message}`);

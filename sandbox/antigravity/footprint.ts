@@ -26,7 +26,7 @@ export interface Installation {
 const EXECUTABLES = {
   A: "Google Antigravity/resources/app/extensions/antigravity/bin/language_server_linux_x64",
   B: "Antigravity IDE/resources/app/extensions/antigravity/bin/language_server_linux_x64",
-  C: "Sam Example/.gemini/bin/agy",
+  C: "some user/.gemini/bin/agy",
 };
 const DATA_FOLDERS = { A: "antigravity", B: "antigravity-ide", C: "antigravity" };
 const VERSIONS = { A: "1.19.6", B: "2.5.5", C: "2.10.0" };

@@ -65,7 +65,7 @@ export class Antigravity {
     this.folders = folders;
     this.home = home;
     this.switches = { ...defaultSwitches(era), ...switches };
-    this.#agent = new Agent(era, folders, this.switches, home ?? "/home/Sam Example");
+    this.#agent = new Agent(era, folders, this.switches, home ?? "/home/some user");
     this.#service = new Service(this.#agent);
     const livePort = (): number | undefined => (this.running ? this.port : undefined);
     const hub = {

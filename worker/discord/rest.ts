@@ -39,6 +39,9 @@ export const ERROR = {
 
 export const Identified = z.object({ id: z.string().regex(/^\d+$/) });
 
+/** Discord may block any other form. It wants an address, and the project has no site. */
+const USER_AGENT = `DiscordBot (https://gravity-relay.invalid, ${VERSION})`;
+
 const ErrorBody = z.object({
   code: z.number().default(0),
   message: z.string().default(""),
@@ -57,7 +60,7 @@ export function discordRest(credentials: Credentials, timeoutMs = 10 * SECOND_MS
         method: call.method,
         headers: {
           authorization: `Bot ${credentials.DISCORD_BOT_TOKEN}`,
-          "user-agent": `DiscordBot (https://www.npmjs.com/package/gravity-relay, ${VERSION})`,
+          "user-agent": USER_AGENT,
           ...(call.json && !call.file ? { "content-type": "application/json" } : {}),
         },
         body: bodyOf(call),

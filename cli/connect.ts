@@ -1,0 +1,54 @@
+import { statSync } from "node:fs";
+import { registeredAgents } from "../bridge/agents/registry.ts";
+import { Bridge } from "../bridge/bridge.ts";
+import { Folders, realFolder } from "../bridge/state/folders.ts";
+import { readPairing } from "../bridge/state/pairing.ts";
+import { interrupted, terminalLog } from "./terminal.ts";
+
+/** Runs until it is interrupted, or until the relay refuses this machine. */
+export async function connectCommand(home: string, given: string | undefined): Promise<number> {
+  if (!readPairing(home)) {
+    throw new Error("This machine is not paired. Run /pair in Discord, then the line it gives.");
+  }
+  const folders = new Folders(home);
+  const folder = given === undefined ? undefined : realFolder(given);
+  if (folder !== undefined) {
+    if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
+      throw new Error(`${folder} is not a folder.`);
+    }
+    folders.set(folder, true);
+  } else if (folders.enabled().length === 0) {
+    throw new Error("No folder is enabled. Name one: gravity-relay connect <folder>");
+  }
+
+  let end: (code: number) => void;
+  const ended = new Promise<number>((resolve) => (end = resolve));
+  void interrupted().then(() => end(0));
+  const bridge = new Bridge({
+    home,
+    folders: folder === undefined ? undefined : () => [folder],
+    agents: registeredAgents(),
+    log: terminalLog,
+    onChange: () => {
+      if (bridge.status().state.name === "refused") end(1);
+    },
+  });
+  const code = await ended;
+  await bridge.stop();
+  return code;
+}
+
+export function disableCommand(home: string, given: string | undefined): number {
+  const folder = realFolder(given ?? ".");
+  const folders = new Folders(home);
+  if (folders.isEnabled(folder)) {
+    folders.set(folder, false);
+    console.log(`Disabled ${folder}. Nothing from it is sent any more.`);
+    return 0;
+  }
+  // Perhaps a slip, and the folder that was meant is still on.
+  const enabled = folders.enabled();
+  console.log(`${folder} is not enabled.`);
+  if (enabled.length > 0) console.log(`Enabled folders:\n${enabled.join("\n")}`);
+  return 0;
+}

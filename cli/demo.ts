@@ -1,0 +1,88 @@
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { installedAntigravity } from "../bridge/agents/antigravity/index.ts";
+import { Bridge } from "../bridge/bridge.ts";
+import { pair, parseLink } from "../bridge/pair.ts";
+import { Folders } from "../bridge/state/folders.ts";
+import { SECOND_MS } from "../protocol/limits.ts";
+import { startAntigravity } from "../sandbox/antigravity/index.ts";
+import { playStory } from "../sandbox/antigravity/story.ts";
+import { startDiscord, type Discord } from "../sandbox/discord/index.ts";
+import { startPage } from "../sandbox/page/index.ts";
+import { settingsFor, startRelay } from "../sandbox/relay.ts";
+import { register } from "./register.ts";
+import { interrupted, terminalLog } from "./terminal.ts";
+
+/** The real Worker and the real bridge, between stand-ins for Discord and Antigravity. */
+export async function demoCommand(dist: string): Promise<number> {
+  const scratch = realpathSync(mkdtempSync(join(tmpdir(), "gravity-relay-demo-")));
+  const stopped = interrupted();
+  const discord = await startDiscord();
+  const settings = settingsFor(discord);
+  const starting = startRelay({ root: dirname(dist), settings, storage: join(scratch, "relay") });
+  // Miniflare ends workerd and then this process on Ctrl-C, so only an exit handler is sure to run.
+  process.once("exit", () => rmSync(scratch, { recursive: true, force: true, maxRetries: 5 }));
+  const relay = await starting;
+  await discord.setInteractionsUrl(`${relay.url}/interactions`);
+  await register({
+    DISCORD_API_BASE: discord.apiBase,
+    DISCORD_BOT_TOKEN: discord.botToken,
+    DISCORD_APPLICATION_ID: discord.applicationId,
+    DISCORD_GUILD_ID: discord.guildId,
+  });
+
+  const home = join(scratch, "demo-state");
+  const folder = join(scratch, "greeter");
+  mkdirSync(join(folder, ".git"), { recursive: true });
+  writeFileSync(join(folder, ".git", "HEAD"), "ref: refs/heads/main\n");
+  await pair(home, await pairingLink(discord), () => Promise.resolve(true), "demo-laptop");
+  new Folders(home).set(folder, true);
+
+  const antigravity = await startAntigravity({ folders: [folder] });
+  playStory(antigravity, folder, { onEvent: (line) => terminalLog.info(line) });
+  const agents = [installedAntigravity({ exportsOf: () => antigravity.exports })];
+  const bridge = new Bridge({ home, agents, log: { ...terminalLog, info: () => {} } });
+  const page = await startPage({ discord, assets: join(dist, "page") });
+  await firstCard(discord);
+
+  const yours = `node "${join(dist, "cli.js")}" --home "${join(scratch, "your-state")}"`;
+  console.log(`
+Gravity Relay's sandbox is running, and a card is waiting:
+
+  ${page.url}
+
+The agent there is simulated, and works in ${folder}
+
+To try your real Antigravity instead, run these in a second terminal. The page above can then
+approve real commands, so keep its address to yourself. /pair on the page gives a fresh link.
+
+  ${yours} pair ${await pairingLink(discord)}
+  ${yours} connect <folder>
+
+Ctrl-C stops everything, and removes the temporary folder.
+`);
+  await stopped;
+  await bridge.stop();
+  await relay.close();
+  return 0;
+}
+
+async function pairingLink(discord: Discord): Promise<string> {
+  const { message } = await discord.command("pair");
+  return parseLink(message?.content ?? "").href;
+}
+
+function firstCard(discord: Discord): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error("No card appeared.")), 30 * SECOND_MS);
+    const check = (): void => {
+      if (!discord.messages().some(({ buttons }) => buttons.length > 0)) return;
+      clearTimeout(timer);
+      unsubscribe();
+      resolve();
+    };
+    const unsubscribe = discord.subscribe(check);
+    check();
+  });
+}

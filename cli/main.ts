@@ -1,0 +1,76 @@
+#!/usr/bin/env node
+import { parseArgs } from "node:util";
+import { resolveStateHome } from "../bridge/state/files.ts";
+import { messageOf } from "../protocol/parse.ts";
+import { VERSION } from "../protocol/version.ts";
+
+const HELP = `Gravity Relay ${VERSION}: answer your coding agent's prompts from Discord.
+
+  gravity-relay demo               Try it on this machine, with no account
+  gravity-relay pair <link>        Pair this machine, with the link from /pair in Discord
+      --yes                          Do not ask first
+      --name <name>                  The name that cards show (default: the host name)
+  gravity-relay connect [folder]   Enable the folder and relay it (with none: every enabled folder)
+  gravity-relay disable [folder]   Stop relaying the folder (default: this one)
+  gravity-relay register           Register the slash commands with Discord
+
+  --home <folder>                  Where this machine's state is kept
+                                   (default: $GRAVITY_RELAY_HOME, else ~/.gravity-relay)
+  --help, --version`;
+
+class UsageError extends Error {}
+
+const OPTIONS = {
+  home: { type: "string" },
+  name: { type: "string" },
+  yes: { type: "boolean", short: "y" },
+  help: { type: "boolean", short: "h" },
+  version: { type: "boolean", short: "v" },
+} as const;
+
+async function main(): Promise<number> {
+  const { values, positionals } = parseArgs({ options: OPTIONS, allowPositionals: true });
+  const [command, ...rest] = positionals;
+  if (values.version || values.help || command === undefined) {
+    console.log(values.version ? VERSION : HELP);
+    return 0;
+  }
+  const home = resolveStateHome(values.home);
+  const atMost = (count: number): string | undefined => {
+    if (rest.length > count) throw new UsageError(`Too many arguments. Quote a path with spaces.`);
+    if (rest[0]?.trim() === "") throw new UsageError("The folder's name is blank.");
+    return rest[0];
+  };
+
+  // Loaded on demand, so that no command pays for the demo.
+  switch (command) {
+    case "demo":
+      atMost(0);
+      return (await import("./demo.ts")).demoCommand(import.meta.dirname);
+    case "register":
+      atMost(0);
+      return (await import("./register.ts")).registerCommand();
+    case "pair": {
+      const options = { home, yes: values.yes ?? false, name: values.name };
+      return (await import("./pair.ts")).pairCommand(rest.join(" "), options);
+    }
+    case "connect":
+      return (await import("./connect.ts")).connectCommand(home, atMost(1));
+    case "disable":
+      return (await import("./connect.ts")).disableCommand(home, atMost(1));
+    default:
+      throw new UsageError(`There is no command "${command}".`);
+  }
+}
+
+function report(error: unknown): number {
+  const badOption = error instanceof TypeError && "code" in error;
+  const usage =
+    error instanceof UsageError || (badOption && String(error.code).startsWith("ERR_PARSE_ARGS"));
+  console.error(`${messageOf(error)}${usage ? "\nSee gravity-relay --help." : ""}`);
+  return usage ? 2 : 1;
+}
+
+const code = await main().catch(report);
+// The demo's servers would otherwise keep the process alive. The write waits for earlier output.
+process.stdout.write("", () => process.exit(code));

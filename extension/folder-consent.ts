@@ -1,0 +1,46 @@
+import { basename } from "node:path";
+import * as vscode from "vscode";
+import type { Folders } from "../bridge/state/folders.ts";
+import { asText } from "./notify.ts";
+
+const YES = "Enable";
+const NO = "Not This Folder";
+
+export function openFolders(): string[] {
+  const folders = vscode.workspace.workspaceFolders ?? [];
+  return folders.filter(({ uri }) => uri.scheme === "file").map(({ uri }) => uri.fsPath);
+}
+
+/** Gets the owner's yes or no for the folders of this window. */
+export class FolderConsent {
+  private readonly asked = new Set<string>();
+
+  constructor(private readonly folders: Folders) {}
+
+  /** The open folders that have no answer yet, and that this window has not asked about. */
+  unasked(): string[] {
+    return openFolders().filter(
+      (folder) => !this.asked.has(folder) && this.folders.answer(folder) === undefined,
+    );
+  }
+
+  /** Closing the question answers nothing: the folder stays off, and the next window asks again. */
+  async ask(folder: string): Promise<void> {
+    this.asked.add(folder);
+    const answer = await vscode.window.showInformationMessage(
+      `Enable Gravity Relay for ${asText(basename(folder))}? What the agent asks here will be posted in Discord, where the relay's owners can allow it.`,
+      YES,
+      NO,
+    );
+    if (answer !== undefined) this.folders.set(folder, answer === YES);
+  }
+
+  async set(enabled: boolean): Promise<void> {
+    const folders = openFolders();
+    if (folders.length === 0) throw new Error("This window has no folder.");
+    const title = `${enabled ? "Enable" : "Disable"} Gravity Relay for which folder?`;
+    const folder =
+      folders.length === 1 ? folders[0] : await vscode.window.showQuickPick(folders, { title });
+    if (folder !== undefined) this.folders.set(folder, enabled);
+  }
+}

@@ -1,0 +1,31 @@
+import * as vscode from "vscode";
+import { pair, parseLink } from "../bridge/pair.ts";
+import { messageOf } from "../protocol/parse.ts";
+import { asText } from "./notify.ts";
+
+export async function pairInEditor(home: string): Promise<void> {
+  const pasted = await vscode.window.showInputBox({
+    title: "Pair with Gravity Relay",
+    prompt: "Run /pair in Discord, and paste the line that it gives.",
+    placeHolder: "gravity-relay pair https://…",
+    ignoreFocusOut: true,
+    validateInput: problemWith,
+  });
+  if (!pasted) return;
+  const pairing = await pair(home, pasted, async (question, detail) => {
+    const answer = await vscode.window.showWarningMessage(question, { modal: true, detail }, "Yes");
+    return answer === "Yes";
+  });
+  if (pairing) {
+    void vscode.window.showInformationMessage(`Gravity Relay: paired as ${asText(pairing.name)}.`);
+  }
+}
+
+function problemWith(pasted: string): string | undefined {
+  try {
+    if (pasted !== "") parseLink(pasted);
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
+}

@@ -1,0 +1,64 @@
+import { randomBytes } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
+import { Miniflare } from "miniflare";
+import type { Discord } from "./discord/index.ts";
+
+export interface RelayOptions {
+  /** The package's folder, which holds `wrangler.toml` and `dist`. */
+  root: string;
+  settings: Record<string, string>;
+  storage: string;
+  port?: number;
+  /** The source of a module to run in front of the bundle, which it imports as `./worker.js`. */
+  wrapper?: string;
+  onLog?: (line: string) => void;
+}
+
+export interface Relay {
+  url: string;
+  port: number;
+  close(): Promise<void>;
+}
+
+/** The Worker settings that point a relay at the stand-in. */
+export function settingsFor(discord: Discord): Record<string, string> {
+  return {
+    DISCORD_API_BASE: discord.apiBase,
+    DISCORD_BOT_TOKEN: discord.botToken,
+    DISCORD_APPLICATION_ID: discord.applicationId,
+    DISCORD_PUBLIC_KEY: discord.publicKey,
+    DISCORD_GUILD_ID: discord.guildId,
+    OWNER_IDS: discord.owner.id,
+    RELAY_SECRET: randomBytes(32).toString("hex"),
+  };
+}
+
+/** Runs the built Worker in workerd, on loopback. */
+export async function startRelay(options: RelayOptions): Promise<Relay> {
+  const { root, wrapper, onLog } = options;
+  const dist = join(root, "dist");
+  const config = readFileSync(join(root, "wrangler.toml"), "utf8");
+  const front = { type: "ESModule", path: join(dist, "wrapper.js"), contents: wrapper } as const;
+  const miniflare = new Miniflare({
+    host: "127.0.0.1",
+    port: options.port ?? 0,
+    cf: false,
+    modulesRoot: dist,
+    modules: [...(wrapper ? [front] : []), { type: "ESModule", path: join(dist, "worker.js") }],
+    compatibilityDate: /^compatibility_date = "(.+)"/m.exec(config)?.[1],
+    bindings: options.settings,
+    durableObjects: {
+      PROJECT: { className: "Project", useSQLite: true },
+      DIRECTORY: { className: "Directory", useSQLite: true },
+    },
+    durableObjectsPersist: options.storage,
+    handleRuntimeStdio: (...streams: Readable[]) => {
+      for (const input of streams) createInterface({ input }).on("line", (line) => onLog?.(line));
+    },
+  });
+  const { origin, port } = await miniflare.ready;
+  return { url: origin, port: Number(port), close: () => miniflare.dispose() };
+}
