@@ -35,12 +35,20 @@ export class FolderConsent {
     if (answer !== undefined) this.folders.set(folder, answer === YES);
   }
 
-  async set(enabled: boolean): Promise<void> {
-    const folders = openFolders();
-    if (folders.length === 0) throw new Error("This window has no folder.");
-    const title = `${enabled ? "Enable" : "Disable"} Gravity Relay for which folder?`;
-    const folder =
-      folders.length === 1 ? folders[0] : await vscode.window.showQuickPick(folders, { title });
-    if (folder !== undefined) this.folders.set(folder, enabled);
+  /** Asks rather than enables: this is one stray click on the status bar away. */
+  async enable(): Promise<void> {
+    const folder = await pickFolder("Enable Gravity Relay for which folder?");
+    if (folder !== undefined) await this.ask(folder);
   }
+
+  async disable(): Promise<void> {
+    const folder = await pickFolder("Disable Gravity Relay for which folder?");
+    if (folder !== undefined) this.folders.set(folder, false);
+  }
+}
+
+async function pickFolder(title: string): Promise<string | undefined> {
+  const folders = openFolders();
+  if (folders.length === 0) throw new Error("This window has no folder.");
+  return folders.length === 1 ? folders[0] : await vscode.window.showQuickPick(folders, { title });
 }

@@ -30,7 +30,7 @@ export function activate(context: vscode.ExtensionContext): void {
     const status = bridge.status();
     const { state } = status;
     showStatus(item, status);
-    if (state.name === "refused" && !wasRefused) showError(state.problem);
+    if (state.name === "refused" && !wasRefused) void showError(state.problem, "pair");
     wasRefused = state.name === "refused";
     if (["unpaired", "refused", "broken"].includes(state.name)) return;
     for (const folder of consent.unasked()) void attempt(() => consent.ask(folder));
@@ -42,14 +42,14 @@ export function activate(context: vscode.ExtensionContext): void {
       bridge.refresh();
     } catch (error) {
       log.warn(messageOf(error));
-      showError(messageOf(error));
+      void showError(messageOf(error), "showLog");
     }
   }
 
   const commands = {
     pair: () => pairInEditor(home),
-    enableFolder: () => consent.set(true),
-    disableFolder: () => consent.set(false),
+    enableFolder: () => consent.enable(),
+    disableFolder: () => consent.disable(),
     reconnect: () => bridge.reconnect(),
     showLog: () => log.show(),
   };

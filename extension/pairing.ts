@@ -17,7 +17,9 @@ export async function pairInEditor(home: string): Promise<void> {
     return answer === "Yes";
   });
   if (pairing) {
-    void vscode.window.showInformationMessage(`Gravity Relay: paired as ${asText(pairing.name)}.`);
+    void vscode.window.showInformationMessage(
+      `Paired. Discord knows this machine as "${asText(pairing.name)}".`,
+    );
   }
 }
 

@@ -43,7 +43,7 @@ function lookOf({ state, agents, openRequests }: BridgeStatus): Look {
       return { ...fine("plug", "not paired", "Click to pair this machine."), command: "pair" };
     case "no_folder":
       return {
-        ...fine("circle-slash", "off", "Click to enable this folder."),
+        ...fine("circle-slash", "off", "Nothing from this folder is sent. Click to enable it."),
         command: "enableFolder",
       };
     case "connecting":
@@ -56,14 +56,15 @@ function lookOf({ state, agents, openRequests }: BridgeStatus): Look {
     case "broken":
       return trouble("pair again", state.problem, "pair");
     case "online": {
-      const ailing = agents.find(({ ready, problem }) => !ready || problem !== undefined);
-      if (ailing) {
-        const detail = ailing.problem ?? `Looking for ${ailing.name}.`;
-        return trouble(ailing.ready ? "degraded" : "no agent", detail);
+      for (const { ready, problem } of agents) {
+        if (problem !== undefined) return trouble(ready ? "degraded" : "no agent", problem);
       }
+      // A first search that is still running is no cause for a warning.
+      const sought = agents.find(({ ready }) => !ready);
+      if (sought) return fine("sync~spin", "connecting", `Looking for ${sought.name}.`);
       return openRequests > 0
-        ? fine("bell-dot", `${openRequests} waiting`, "Answer in Discord, or here.")
-        : fine("radio-tower", "connected", "Requests from this folder go to Discord.");
+        ? fine("comment-discussion", `${openRequests} waiting`, "Answer in Discord, or here.")
+        : fine("check", "connected", "Requests from this folder go to Discord.");
     }
   }
 }
