@@ -7,6 +7,8 @@ export default defineConfig({
     expect: { poll: { timeout: 20_000, interval: 15 } },
     // Tests mostly wait on other processes, so more files than cores can run at once.
     maxWorkers: 4,
+    // No test mocks a module, and loading Miniflare for each file would cost more than its tests.
+    isolate: false,
     projects: [
       {
         extends: true,

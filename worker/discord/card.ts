@@ -42,6 +42,13 @@ const BUTTON_STYLE: [Meaning, Button["style"]][] = [
 const BODY_CHARS = 1150;
 const LONG_BLANK = /[ \t]{80}|\n(?:[ \t]*\n){8}/;
 
+interface Field {
+  label: string;
+  text: string;
+  shown: string;
+  leftOut: number;
+}
+
 export function renderCard(request: Request, project: string, owners: string[]): Message {
   const { state, report } = request;
   const open = state.name === "open";
@@ -77,21 +84,24 @@ function headline({ kind, action }: Ask): string {
 
 function body({ report, machine }: Request): { lines: string[]; file: Message["file"] } {
   const { ask } = report;
+  const field = (label: string, text: string, room: number, lead: string): Field => {
+    const fitted = fit(text, room, inLine);
+    return { label, text, leftOut: fitted.leftOut, shown: text && lead + codeSpan(fitted) };
+  };
   const fields = [
-    { label: "Note", text: ask.note ?? "", room: 160 },
-    { label: "Folder", text: ask.folder, room: 160 },
-    { label: "Branch", text: report.branch ?? "", room: 64 },
-    { label: "Machine", text: machine.name, room: 64 },
-    { label: "Agent", text: report.agentName, room: 64 },
-  ]
-    .filter(({ text }) => text !== "")
-    .map((field) => ({ ...field, fitted: fit(field.text, field.room, inLine) }));
-  const fieldLines = fields.map(({ label, fitted }) => `${label} ${codeSpan(fitted)}`);
-  const note = ask.note ? fieldLines.slice(0, 1) : [];
-  const place = fieldLines.slice(note.length).join(" · ");
+    field("Note", ask.note ?? "", 160, "\nℹ️ "),
+    field("Folder", ask.folder, 160, "\n📁 "),
+    field("Agent", report.agentName, 64, "\n-# "),
+    field("Machine", machine.name, 64, " on "),
+    field("Branch", report.branch ?? "", 64, " · branch "),
+  ].filter(({ text }) => text !== "");
+  const place = fields
+    .map(({ shown }) => shown)
+    .join("")
+    .trimStart();
 
-  const subject = fit(ask.subject, BODY_CHARS - fieldLines.join(" · ").length, inBlock);
-  const leftOut = fields.reduce((sum, { fitted }) => sum + fitted.leftOut, subject.leftOut);
+  const subject = fit(ask.subject, BODY_CHARS - place.length, inBlock);
+  const leftOut = fields.reduce((sum, each) => sum + each.leftOut, subject.leftOut);
   const whole = `${ask.subject}\n\n${fields.map(({ label, text }) => `${label}: ${text}\n`).join("")}`;
   const hidden = whole.match(HIDDEN)?.length ?? 0;
 
@@ -106,7 +116,6 @@ function body({ report, machine }: Request): { lines: string[]; file: Message["f
       ...(ask.subject === "" ? ["*The details are unavailable.*", leftOut > 0 ? cut : ""] : shown),
       hidden > 0 ? `⚠️ **${count(hidden, "hidden character")}**, shown as \`\\u{…}\` escapes.` : "",
       LONG_BLANK.test(ask.subject) ? "⚠️ **Long blank stretch:** read to the end." : "",
-      ...note,
       place,
     ],
     file: leftOut > 0 ? { name: "request.txt", text: visible(whole) } : undefined,

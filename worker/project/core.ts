@@ -114,7 +114,7 @@ export class ProjectCore {
   overview(): Overview {
     return this.transact(() => {
       const live = this.store.live();
-      for (const request of live) this.outbox.verify(request.id);
+      for (const request of live) this.outbox.verify(request.id, "reading");
       this.outbox.retryProblems();
       return overviewOf(this.project.get(), live, this.bridges.online(), this.outbox);
     });

@@ -1,4 +1,4 @@
-import { clip } from "../../protocol/text.ts";
+import { clip, head } from "../../protocol/text.ts";
 import type { Socket } from "./bridges.ts";
 import type { Outbox, Place } from "./outbox/outbox.ts";
 import type { ProjectRow } from "./project-store.ts";
@@ -26,7 +26,7 @@ export function overviewOf(
       version === undefined ? [] : [{ machine: machine.id, name: machine.name, version, problems }],
     ),
     requests: live.map(({ id, report, state, createdAt }) => ({
-      subject: clip(report.ask.subject, 60),
+      subject: clip(head(report.ask.subject, 200).replace(/\s+/g, " "), 60),
       state: state.name,
       createdAt,
       place: outbox.placeOf(id),

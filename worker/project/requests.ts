@@ -84,7 +84,7 @@ export class Requests {
     const choice = report.ask.choices.find(({ id }) => id === press.choice);
     if (!current || state.name !== "open" || report.ask.kind !== "permission" || !choice) {
       // They were looking at an old card, so make sure that it is not the one still on show.
-      this.parts.outbox.verify(request.id);
+      this.parts.outbox.verify(request.id, "writing");
       return { kind: "late", state };
     }
     if (press.verb === "explain") return { kind: "needs_reason" };

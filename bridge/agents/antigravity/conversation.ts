@@ -11,6 +11,8 @@ import { readPageOrGap } from "./steps.ts";
 import { Subscription } from "./subscription.ts";
 import { formatWaitId, stepWaitOf, type StepWait } from "./wait-id.ts";
 import {
+  BLANK_STEP,
+  WAITING,
   isRunning,
   isUnfinished,
   isWaiting,
@@ -41,16 +43,16 @@ const RECENT_STEPS = 50;
  */
 export class Conversation {
   problem: string | undefined;
-  /** A stream's or a summary's copy of each step that has waited, for when reads fail. */
-  readonly hints = new Map<number, Step>();
+  /** The stream's copy of each step that has waited, for when reads fail. */
+  private readonly hints = new Map<number, Step>();
   private readonly scan = coalesce(() => this.scanNow());
   private readonly timer = new Timer();
   private readonly backoff = new Backoff(250);
   private stream: Subscription<StateUpdate> | undefined;
   private streamRunning = false;
   private streamLength = 0;
-  /** The id of the wait last seen at each index. */
-  private readonly seen = new Map<number, string>();
+  /** The wait last seen at each index. */
+  readonly seen = new Map<number, Wait>();
   private readonly unfinished = new Set<number>();
   /** The first index that has not been read. */
   private end: number;
@@ -86,9 +88,8 @@ export class Conversation {
       summary.lastUserInputTime !== before.lastUserInputTime;
     if (newTurn && summary.running && !this.stream?.live) this.mark(summary.lastUserInputStepIndex);
     let news = summary.running !== before.running || summary.title !== before.title;
-    for (const { stepIndex, step } of summary.waitingSteps) {
+    for (const { stepIndex } of summary.waitingSteps) {
       if (this.seen.has(stepIndex)) continue;
-      if (step && !this.hints.has(stepIndex)) this.hints.set(stepIndex, step);
       this.mark(stepIndex);
       news = true;
     }
@@ -102,6 +103,12 @@ export class Conversation {
   waitOf(wait: StepWait, { ask }: Prompt): Wait {
     const { id: conversation, folders, summary } = this;
     return { conversation, wait: formatWaitId(wait), title: summary.title, folders, ask };
+  }
+
+  /** What is known of a step that cannot be read. */
+  hintAt(index: number): Step | undefined {
+    const listed = this.summary.waitingSteps.find(({ stepIndex }) => stepIndex === index);
+    return this.hints.get(index) ?? (listed && { ...(listed.step ?? BLANK_STEP), status: WAITING });
   }
 
   stop(): void {
@@ -125,7 +132,10 @@ export class Conversation {
       missing: this.context.missingStreams,
       onMessage: (message) => this.onStream(message),
       onChange: () => {
-        if (!this.stream?.live) [this.streamRunning, this.streamLength] = [false, 0];
+        if (!this.stream?.live) {
+          [this.streamRunning, this.streamLength] = [false, 0];
+          for (const [index, hint] of this.hints) if (isWaiting(hint)) this.hints.delete(index);
+        }
         this.scanAll();
       },
     });
@@ -212,11 +222,11 @@ export class Conversation {
     else this.unfinished.delete(index);
     if (!exists || (step && !isUnfinished(step))) this.hints.delete(index);
 
-    const hint = this.hints.get(index);
+    const hint = step || !exists ? undefined : this.hintAt(index);
     if (this.running && isWaiting(step)) {
       const wait = stepWaitOf(trajectoryId, index, step);
       this.see(index, this.waitOf(wait, promptOf(step, wait, folder)));
-    } else if (this.running && !step && isWaiting(hint)) {
+    } else if (this.running && isWaiting(hint)) {
       // A card made while the step could still be read says more than this one would.
       if (this.seen.has(index)) return;
       const prompt = deskPrompt(folder, "", "The step is too large or damaged to be read.");
@@ -227,8 +237,8 @@ export class Conversation {
   }
 
   private see(index: number, wait: Wait | undefined): void {
-    const before = this.seen.get(index);
-    if (wait) this.seen.set(index, wait.wait);
+    const before = this.seen.get(index)?.wait;
+    if (wait) this.seen.set(index, wait);
     else this.seen.delete(index);
     if (before !== undefined && before !== wait?.wait) {
       this.context.onMissing({ conversation: this.id, wait: before });

@@ -17,7 +17,7 @@ const OPEN_ENDED = new Set(["askQuestion", "elicitation", "deploy", ""]);
 
 /** How a wait ended, given the step that is now at its index. */
 export function endingOf(wait: StepWait, step: Step): Ending {
-  if (step.metadata.createdAt !== wait.createdAt) return { kind: "gone", cause: "cancelled" };
+  if (step.metadata.createdAt !== wait.createdAt) return { kind: "gone" };
   const status = statusOf(step);
   const error = Object.values(StepError.parse(step.error))
     .filter((value) => typeof value === "string")

@@ -66,9 +66,14 @@ function absent(server: LanguageServer): Sighting {
 
 /** A command's own output can make its step unreadable, and the stream's copy is then all we have. */
 function withoutStep(conversation: Conversation, wait: StepWait): Sighting {
-  const hint = conversation.hints.get(wait.index);
+  const hint = conversation.hintAt(wait.index);
   if (hint && !isWaiting(hint)) return { kind: "ended", ending: endingOf(wait, hint) };
   if (!conversation.running) return GONE;
+  const seen = conversation.seen.get(wait.index);
+  if (seen?.wait === formatWaitId(wait) && seen.ask.kind === "desk") {
+    const detail = "it can be answered only at the desk";
+    return { kind: "waiting", wait: seen, answer: async () => ({ kind: "refused", detail }) };
+  }
   return { kind: "unreadable", detail: "the step is too large or damaged to be read" };
 }
 

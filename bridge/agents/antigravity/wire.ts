@@ -20,6 +20,9 @@ export const Step = z.looseObject({
 });
 export type Step = z.infer<typeof Step>;
 
+export const BLANK_STEP = Step.parse({});
+export const WAITING = "CORTEX_STEP_STATUS_WAITING";
+
 /** One step that does not parse must not cost the rest of its page. */
 const MaybeStep = Step.optional().catch(undefined);
 
@@ -95,7 +98,7 @@ export function statusOf(step: Step): string {
 }
 
 export function isWaiting(step: Step | undefined): step is Step {
-  return step !== undefined && statusOf(step) === "WAITING";
+  return step?.status === WAITING;
 }
 
 export function isUnfinished(step: Step): boolean {

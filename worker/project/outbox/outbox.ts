@@ -78,12 +78,13 @@ export class Outbox {
     this.schedule(thread);
   }
 
-  /** Writes a posted message again now, which also finds out whether it is still there. */
-  verify(key: string): void {
+  /** Finds out now whether a posted message is still there, by reading it or writing it again. */
+  verify(key: string, by: "reading" | "writing"): void {
     const stale = this.db.first(
       z.object({ thread: z.string() }),
-      `UPDATE messages SET version = version + 1, due_at = 0
+      `UPDATE messages SET version = version + ?, due_at = 0
        WHERE key = ? AND discord_id IS NOT NULL AND version = sent_version RETURNING thread`,
+      Number(by === "writing"),
       key,
     );
     if (stale) this.schedule(stale.thread);

@@ -1,0 +1,215 @@
+// Nothing crosses between conversations, folders, projects or machines.
+import { existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, it } from "vitest";
+import { normaliseRemote } from "../bridge/workspace.ts";
+import {
+  answersTo,
+  hostOf,
+  makeFolder,
+  pairMachine,
+  ready,
+  simulate,
+  startDesk,
+} from "./support/desk.ts";
+import { tempFolder } from "./support/process.ts";
+import { startWorld } from "./support/world.ts";
+
+it("three conversations at step 28, in two projects of one name, each get their own card", async () => {
+  const world = await startWorld();
+  const machine = await pairMachine(world);
+  const folders = [makeFolder("app"), makeFolder("app")];
+  const sim = await simulate({ era: "B", folders });
+  const waits = [folders[0]!, folders[0]!, folders[1]!].map((folder) => {
+    const chat = sim.conversation({ title: "Same title", folders: [folder] });
+    chat.pad(28);
+    return chat.askCommand("npm test");
+  });
+  sim.conversation({ folders: [makeFolder()] }).askCommand("someone else's");
+  sim.conversation({ folders: [] }).askCommand("nobody's");
+  const empty = machine.open([], hostOf(sim));
+  for (const folder of folders) {
+    machine.folders.set(folder, true);
+    machine.open([folder], hostOf(sim));
+  }
+
+  await expect.poll(() => world.cards()).toHaveLength(3);
+  const channels = world.projectChannels();
+  expect(channels.map(({ name }) => name)).toEqual(["ag-app", "ag-app"]);
+  expect(new Set(channels.map(({ id }) => world.discord.threads(id).length))).toEqual(
+    new Set([1, 2]),
+  );
+  expect(empty.status()).toEqual({ state: { name: "no_folder" }, openRequests: 0, agents: [] });
+
+  await world.discord.click(await world.card(folders[1]!), "Allow once");
+  await world.card(folders[1]!, /Allowed/);
+  expect(waits.map(({ ran }) => ran)).toEqual([0, 0, 1]);
+  await world.discord.click(world.cards(folders[0])[1]!, "Allow once");
+  await expect.poll(() => world.cards("Allowed")).toHaveLength(2);
+  expect(waits.filter(({ status }) => status === "WAITING")).toHaveLength(1);
+  expect(world.cards()).toHaveLength(3);
+});
+
+it("a window with no server of its own says so, and takes nobody else's", async () => {
+  const world = await startWorld();
+  const machine = await pairMachine(world);
+  const [ours, theirs] = [makeFolder("ours"), makeFolder("theirs")];
+  machine.folders.set(ours, true);
+  const other = await simulate({ era: "A", folders: [theirs] });
+  other.conversation({ folders: [ours], otherWindow: false }).askCommand("stale copy");
+  const own = await simulate({ era: "A", folders: [ours] });
+  await own.stop();
+  machine.open([ours], hostOf(other, own));
+  await expect.poll(() => world.command("status")).toMatch(/ours.*theirs|theirs.*ours/);
+
+  await own.start();
+  own.conversation().askCommand("make");
+  await world.card("make");
+  expect(world.cards()).toHaveLength(1);
+});
+
+it.each(["workspaces", "trajectoryMetadata", "workspaceUris"] as const)(
+  "a folder is recognised in %s, through a link and with escapes in its URI",
+  async (workspacesIn) => {
+    const world = await startWorld();
+    const machine = await pairMachine(world);
+    const folder = makeFolder("My App: é#1");
+    const link = join(tempFolder(), "linked app");
+    symlinkSync(folder, link);
+    machine.folders.set(link, true);
+    const sim = await simulate({ folders: [link] });
+    machine.open([link], hostOf(sim));
+    sim.conversation({ workspacesIn }).askCommand("make");
+    await world.card("make");
+    expect(world.projectChannels().map(({ name }) => name)).toEqual(["ag-my-app-é-1"]);
+  },
+);
+
+it("two machines on one origin share a channel, and a click reaches only the one that asked", async () => {
+  const world = await startWorld();
+  const origins = ["https://user:hunter2@Example.test/team/shop.git", "git@example.test:team/shop"];
+  const desks = [];
+  for (const [index, origin] of origins.entries()) {
+    const machine = await pairMachine(world, `machine-${index}`);
+    const wire = await machine.tap();
+    const folder = makeFolder(`clone-${index}`, origin);
+    machine.folders.set(folder, true);
+    const sim = await simulate({ folders: [folder] });
+    machine.open([folder], hostOf(sim));
+    const wait = sim.conversation({ id: "same", trajectoryId: "same" }).askCommand("make");
+    desks.push({ wait, wire, card: await world.card(`machine-${index}`) });
+  }
+  expect([world.projectChannels().length, world.discord.threads().length]).toEqual([1, 2]);
+
+  await world.discord.click(desks[1]!.card, "Allow once");
+  await world.card("machine-1", /Allowed/);
+  expect(desks.map(({ wait, wire }) => [wait.ran, wire.count("decision")])).toEqual([
+    [0, 0],
+    [1, 1],
+  ]);
+  expect(JSON.stringify([desks[0]!.wire.frames, world.discord.calls])).not.toContain("hunter2");
+});
+
+it("every spelling of a remote is one project, and other remotes are not", () => {
+  const spellings = [
+    "https://example.test/team/shop",
+    "https://u:p@ss@example.test:443/Team/Shop.git/",
+    "ssh://git@example.test:22/team/shop.git",
+    "git@example.test:/team/shop.git",
+  ];
+  expect(new Set(spellings.map(normaliseRemote))).toEqual(new Set(["example.test/team/shop"]));
+  const local = ["../shop", "/srv/shop.git", "C:\\shop", "C:/shop", "file:///srv/shop"];
+  expect(local.map(normaliseRemote)).toEqual(local.map(() => undefined));
+});
+
+it("a worktree joins its repository's channel, with its own branch", async () => {
+  const world = await startWorld();
+  const machine = await pairMachine(world);
+  const main = makeFolder("shop", "https://example.test/shop");
+  const [tree, git] = [tempFolder(), join(main, ".git/worktrees/tree")];
+  mkdirSync(git, { recursive: true });
+  writeFileSync(join(git, "HEAD"), "ref: refs/heads/experiment\n");
+  writeFileSync(join(git, "commondir"), "../..\n");
+  writeFileSync(join(tree, ".git"), `gitdir: ${git}\n`);
+  const sim = await simulate({ folders: [main, tree] });
+  for (const folder of [main, tree]) {
+    machine.folders.set(folder, true);
+    sim.conversation({ folders: [folder] }).askCommand("make");
+  }
+  machine.open([main, tree], hostOf(sim));
+  await world.card("`experiment`");
+  await world.card("`fix/checkout`");
+  expect(world.projectChannels()).toHaveLength(1);
+});
+
+it("two windows on one folder give one card and one answer", async () => {
+  const desk = await startDesk();
+  await ready(desk.open());
+  const { wait, card } = await desk.ask("make");
+  await expect.poll(() => desk.wire.count("waiting")).toBe(2);
+  await desk.discord.click(card, "Allow once");
+  await desk.card("make", /Allowed once\*\* by <@\d+>\.\n/);
+  await desk.roundTrip();
+  expect([wait.ran, answersTo(desk.sim).length, desk.cards().length]).toEqual([1, 2, 2]);
+});
+
+it("a window whose hub holds a stale copy closes nothing, and is sent nothing", async () => {
+  const desk = await startDesk();
+  const { wait, card } = await desk.ask("make");
+  const stale = await simulate({ folders: [desk.folder], switches: { otherWindows: "canceled" } });
+  const { id, trajectoryId } = desk.chat;
+  stale.conversation({ id, trajectoryId, otherWindow: true }).push(wait.step);
+  await ready(desk.machine.open([desk.folder], hostOf(stale)));
+  await desk.roundTrip();
+
+  await desk.discord.click(card, "Allow once");
+  await desk.card("make", /Allowed once/);
+  expect([wait.ran, answersTo(stale).length]).toEqual([1, 0]);
+});
+
+it("nothing leaves a folder until it is enabled", async () => {
+  const world = await startWorld();
+  const machine = await pairMachine(world);
+  const wire = await machine.tap();
+  const folder = makeFolder();
+  const sim = await simulate({ folders: [folder] });
+  sim.conversation().askCommand("make");
+  const bridge = machine.open([folder], hostOf(sim));
+  await expect.poll(() => bridge.status().state.name).toBe("no_folder");
+  expect([wire.attempts, sim.calls]).toEqual([[], []]);
+
+  machine.folders.set(folder, true);
+  await world.card("make");
+});
+
+it("turning a folder off withdraws its cards, and stops everything from it at once", async () => {
+  const desk = await startDesk({ timing: { stateMs: 600_000 } });
+  const { wait, card } = await desk.ask("make");
+  desk.machine.folders.set(desk.folder, false);
+  const before = desk.sim.calls.length;
+  desk.chat.askCommand("secret");
+  await expect.poll(() => desk.sim.calls.length).toBeGreaterThan(before);
+  desk.bridge.refresh();
+
+  await desk.card("make", /Withdrawn.*turned off/);
+  await desk.discord.click(card, "Allow once");
+  expect(JSON.stringify(desk.wire.frames)).not.toContain("secret");
+  expect([wait.status, existsSync(join(desk.machine.home, "journal"))]).toEqual(["WAITING", false]);
+
+  desk.machine.folders.set(desk.folder, true);
+  desk.bridge.refresh();
+  expect((await desk.card("make")).id).toBe(card.id);
+});
+
+it("a conversation that spans a folder which is off stays at the desk until both are on", async () => {
+  const desk = await startDesk();
+  const second = makeFolder("private");
+  desk.sim.conversation({ folders: [desk.folder, second] }).askCommand("spanning");
+  await desk.roundTrip();
+  expect(JSON.stringify(desk.wire.frames)).not.toContain("spanning");
+
+  desk.machine.folders.set(second, true);
+  await desk.card("spanning");
+  desk.machine.folders.set(second, false);
+  await desk.card("spanning", /Withdrawn.*turned off/);
+});

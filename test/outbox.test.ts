@@ -1,0 +1,281 @@
+// Discord fails in every way that it can, and each card still shows once.
+import { expect, it } from "vitest";
+import type { Call } from "../sandbox/discord/index.ts";
+import { startDesk } from "./support/desk.ts";
+import { rawBridge, tokenFor, waiting } from "./support/raw-bridge.ts";
+import { startWorld, type WorldOptions } from "./support/world.ts";
+
+const isPost = (call: Call) =>
+  call.method === "POST" && call.route === "/channels/:channel/messages";
+const holds = (text: string) => (call: Call) => JSON.stringify(call.body ?? "").includes(text);
+const STEPS = {
+  channel: (call: Call) => call.method === "POST" && call.route.startsWith("/guilds"),
+  header: (call: Call) => isPost(call) && holds("💬")(call),
+  thread: (call: Call) => call.route.endsWith("/threads"),
+  card: (call: Call) => isPost(call) && holds("Run this")(call),
+};
+
+async function start(options: WorldOptions = {}) {
+  const world = await startWorld(options);
+  const token = await tokenFor(world);
+  return { ...world, world, token, bridge: await rawBridge(world, token) };
+}
+
+function shape({ discord, projectChannels }: Awaited<ReturnType<typeof start>>) {
+  const posted = discord.messages().filter(({ ephemeral }) => !ephemeral);
+  return {
+    channels: projectChannels().length,
+    threads: discord.threads().length,
+    messages: posted.length,
+  };
+}
+
+it("the channel is made on first use, once, however many requests come together", async () => {
+  const scene = await start();
+  expect(scene.discord.calls.filter(({ method }) => method !== "PUT")).toEqual([]);
+  for (const conversation of ["a", "b", "c"]) scene.bridge.send(waiting("make", { conversation }));
+  await expect.poll(() => scene.cards()).toHaveLength(3);
+  expect(shape(scene)).toEqual({ channels: 1, threads: 3, messages: 6 });
+  const lookups = scene.discord.calls.filter(({ method }) => method === "GET");
+  expect(lookups.map(({ path }) => path)).toEqual(["/users/@me"]);
+});
+
+it.each([{ kind: "actThenHangUp" }, { kind: "hangUp" }, { kind: "status", status: 502 }] as const)(
+  "%j at every step of creating leaves one of everything",
+  async (fault) => {
+    const scene = await start();
+    for (const match of Object.values(STEPS)) scene.discord.inject({ match, fault });
+    scene.bridge.send(waiting("first"));
+    scene.bridge.send(waiting("second"));
+    await scene.card("second");
+    expect(scene.cards().map(({ content }) => content.includes("first"))).toEqual([true, false]);
+    expect(shape(scene)).toEqual({ channels: 1, threads: 1, messages: 3 });
+    expect(scene.discord.calls.filter(({ fault: met }) => met !== undefined)).toHaveLength(4);
+  },
+);
+
+it("a post of unknown fate is looked for once its nonce is forgotten, and brought up to date", async () => {
+  const scene = await start({ instruments: true });
+  const { discord, bridge } = scene;
+  discord.inject({ match: STEPS.card, fault: { kind: "actThenHangUp" } });
+  const mend = discord.inject({
+    match: STEPS.card,
+    times: Infinity,
+    fault: { kind: "status", status: 503 },
+  });
+  const report = waiting("make");
+  bridge.send(report);
+  await expect.poll(() => discord.calls.filter(({ status }) => status === 503)).not.toEqual([]);
+  bridge.send({
+    type: "outcome",
+    id: "1",
+    ref: report.ref,
+    outcome: { result: "desk", waiting: false },
+  });
+  await bridge.handled();
+
+  await scene.advance(3_600_000);
+  mend();
+  await scene.card("make", /Answered at the desk/);
+  expect(shape(scene)).toEqual({ channels: 1, threads: 1, messages: 2 });
+});
+
+it("workerd killed in the middle of a post does not post twice", async () => {
+  const scene = await start();
+  const release = scene.discord.inject({ match: STEPS.card, fault: { kind: "stall" } });
+  scene.bridge.send(waiting("make"));
+  await expect.poll(() => scene.discord.calls.filter(STEPS.card)).toHaveLength(1);
+  const killed = scene.killRelay();
+  release();
+  await killed;
+  await scene.restartRelay();
+  await scene.card("make");
+  await expect.poll(() => scene.command("pending")).toMatch(/open the card/);
+  expect(shape(scene)).toEqual({ channels: 1, threads: 1, messages: 2 });
+});
+
+it("a project held at 429 sends nothing early, delays no other, and then drains in order", async () => {
+  const scene = await start({ instruments: true });
+  const { discord, bridge } = scene;
+  bridge.send(waiting("opener"));
+  const opener = await scene.card("opener");
+  const inThread = (call: Call) => isPost(call) && call.path.includes(opener.channelId);
+  discord.inject({ match: inThread, fault: { kind: "rateLimit", retryAfter: 30 } });
+  const queued = Array.from({ length: 20 }, (_, index) => `queued-${index}-`);
+  for (const subject of queued) bridge.send(waiting(subject));
+  await expect.poll(() => discord.calls.filter(({ status }) => status === 429)).toHaveLength(1);
+
+  const other = await rawBridge(scene.world, scene.token, { project: "b".repeat(32) });
+  other.send(waiting("other project"));
+  bridge.send(waiting("other thread", { conversation: "second" }));
+  await scene.card("other thread");
+  expect((await discord.click(await scene.card("other project"), "Allow once")).callback).toBe(6);
+  expect((await discord.click(opener, "Allow once")).callback).toBe(6);
+  expect(await scene.command("pending")).toMatch(/queued-0-.*not posted yet/);
+  expect(discord.calls.filter(inThread)).toHaveLength(2);
+
+  await scene.advance(30_000);
+  await scene.card("queued-19-");
+  expect(scene.cards("queued").map(({ content }) => /queued-\d+-/.exec(content)?.[0])).toEqual(
+    queued,
+  );
+});
+
+it.each([{ kind: "rateLimit", retryAfter: 50, global: true }, { kind: "ban" }] as const)(
+  "%j holds every route of the project, also across a restart",
+  async (fault) => {
+    const scene = await start({ instruments: true });
+    scene.discord.inject({ match: STEPS.header, fault });
+    scene.bridge.send(waiting("make"));
+    await expect.poll(() => scene.relayLog.join()).toContain('"limited"');
+    const calls = scene.discord.calls.length;
+    await scene.restartRelay();
+    scene.relayLog.length = 0;
+    await scene.command("status");
+    (await rawBridge(scene.world, scene.token)).send(waiting("more", { conversation: "second" }));
+    await expect.poll(() => scene.relayLog.join()).toContain('"limited"');
+    expect(scene.discord.calls).toHaveLength(calls);
+
+    await scene.advance(3_700_000);
+    await expect.poll(() => scene.cards()).toHaveLength(2);
+  },
+);
+
+it("Discord's own limits are kept without one 429, and no run makes over 40 calls", async () => {
+  const send = { limit: 5, windowMs: 1000 };
+  const scene = await start({ instruments: true, discord: { rateLimits: { send } } });
+  for (let index = 0; index < 14; index++)
+    scene.bridge.send(waiting("make", { conversation: `c${index}` }));
+  await expect.poll(() => scene.cards()).toHaveLength(14);
+  expect(scene.discord.calls.filter(({ status }) => status === 429)).toEqual([]);
+
+  const busy = await start({ instruments: true });
+  for (let index = 0; index < 45; index++) busy.bridge.send(waiting(`make ${index}`));
+  await expect.poll(() => busy.cards()).toHaveLength(45);
+  expect((await busy.counts()).mostCallsInAlarm).toSatisfy((calls) => calls > 20 && calls <= 40);
+});
+
+it("a stalled call holds up neither another thread nor a click", async () => {
+  const scene = await start();
+  const release = scene.discord.inject({ match: holds("stalled"), fault: { kind: "stall" } });
+  scene.bridge.send(waiting("stalled"));
+  await expect.poll(() => scene.discord.calls.filter(holds("stalled"))).toHaveLength(1);
+  scene.bridge.send(waiting("free", { conversation: "second" }));
+  await scene.discord.click(await scene.card("free"), "Allow once");
+  await scene.card("free", /Sent/);
+  expect(scene.relayLog.join()).not.toContain('"unknown"');
+  release();
+  await scene.card("stalled");
+});
+
+it("an archived thread is reopened for an edit, and goes on as the same conversation", async () => {
+  const desk = await startDesk();
+  const { wait, card } = await desk.ask("make");
+  desk.discord.archiveThread(card.channelId);
+  wait.answerAtDesk(true);
+  await desk.card("make", /Answered at the desk/);
+
+  desk.discord.archiveThread(card.channelId);
+  expect((await desk.ask("the next day")).card.channelId).toBe(card.channelId);
+  expect(desk.discord.threads()).toHaveLength(1);
+});
+
+it.each(["card", "thread", "channel"] as const)(
+  "a deleted %s is made again with the open cards only, and they work",
+  async (what) => {
+    const desk = await startDesk({ instruments: true, timing: { tickMs: 50 } });
+    await desk.roundTrip();
+    const { wait, card } = await desk.ask("make");
+    if (what === "card") desk.discord.deleteMessage(card.id);
+    else
+      desk.discord.deleteChannel(
+        what === "thread" ? card.channelId : desk.projectChannels()[0]!.id,
+      );
+    await desk.advance(61_000);
+
+    const again = await desk.card("make");
+    expect(again.pinged).toEqual([desk.discord.owner.id]);
+    expect(desk.discord.canView(desk.discord.stranger.id, again.channelId)).toBe(false);
+    await desk.discord.click(again, "Allow once");
+    await desk.card("make", /Allowed once/);
+    expect([wait.ran, desk.cards().length]).toEqual([1, what === "card" ? 2 : 1]);
+    expect(desk.relayLog.map((line) => JSON.parse(line))).toContainEqual({
+      event: "discord",
+      project: expect.stringMatching(/^[0-9a-f]{32}$/),
+      message: /ref (\S+)$/.exec(again.content)![1],
+      action: "post",
+      outcome: "ok",
+    });
+  },
+);
+
+it("/pending brings back a deleted card at once, and a locked thread is replaced", async () => {
+  const scene = await start();
+  scene.bridge.send(waiting("make"));
+  scene.discord.deleteMessage((await scene.card("make")).id);
+  await expect
+    .poll(async () => (await scene.command("pending"), scene.cards("make")))
+    .toHaveLength(1);
+  const card = await scene.card("make");
+
+  scene.discord.lockThread(card.channelId);
+  scene.bridge.send(waiting("next"));
+  expect((await scene.card("next")).channelId).not.toBe(card.channelId);
+});
+
+it("a missing permission shows in /status with its remedy, and nothing is lost", async () => {
+  const scene = await start();
+  scene.discord.setBotPermission("MANAGE_CHANNELS", false);
+  scene.bridge.send(waiting("make"));
+  await expect
+    .poll(() => scene.command("status"))
+    .toMatch(/create the project's channel.*Manage Channels.*Roles/);
+  expect(await scene.command("status")).toMatch(
+    /lacks \*\*Manage Channels.*permissions=309237763088/,
+  );
+
+  scene.discord.setBotPermission("MANAGE_CHANNELS", true);
+  await scene.command("status");
+  await scene.card("make");
+  await expect.poll(() => scene.command("status")).not.toContain("⚠️");
+});
+
+it("a card that may not attach its file waits, shows in /status, and blocks no other", async () => {
+  const scene = await start();
+  const fault = { kind: "error", status: 403, code: 50013 } as const;
+  const grant = scene.discord.inject({ match: holds("request.txt"), times: Infinity, fault });
+  scene.bridge.send(waiting("long ".repeat(500)));
+  scene.bridge.send(waiting("short"));
+  await scene.card("short");
+  expect(await scene.command("status")).toMatch(/Attach Files/);
+  grant();
+  await scene.command("status");
+  expect((await scene.card("long long")).files).toHaveLength(1);
+});
+
+it("text that AutoMod blocks gives a card without buttons, and blocks no other", async () => {
+  const scene = await start();
+  const fault = {
+    kind: "error",
+    status: 400,
+    code: 200000,
+    message: "Blocked by AutoMod",
+  } as const;
+  scene.discord.inject({ match: holds("rude"), times: Infinity, fault });
+  scene.bridge.send({ ...waiting("rude words"), title: "rude title" });
+  scene.bridge.send({ ...waiting("polite"), title: "rude title" });
+  await scene.card("polite");
+  const blocked = await scene.card("Discord refused to show", /desk/);
+  expect([blocked.buttons, blocked.pinged.length]).toEqual([[], 1]);
+  expect(await scene.command("status")).toContain("Blocked by AutoMod");
+});
+
+it("a refused bot token stops all calls, and shows in /status", async () => {
+  const scene = await start({ settings: { DISCORD_BOT_TOKEN: "revoked" } });
+  for (const conversation of ["a", "b"]) scene.bridge.send(waiting("make", { conversation }));
+  await expect
+    .poll(() => scene.command("status"))
+    .toMatch(/refused the bot token.*DISCORD_BOT_TOKEN/);
+  await expect.poll(() => scene.relayLog.join()).toContain('"limited"');
+  expect(scene.discord.calls.filter(({ status }) => status === 401)).toHaveLength(1);
+});

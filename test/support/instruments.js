@@ -1,0 +1,82 @@
+// Runs in workerd, in front of the real bundle. It can move the clock, and it counts what the
+// free plan would count. It changes nothing else.
+import worker, { Directory, Project as RealProject } from "./worker.js";
+
+const realNow = Date.now.bind(Date);
+const realFetch = globalThis.fetch;
+const jumps = [];
+const offsetAt = (time) => jumps.reduce((sum, { at, ms }) => sum + (at <= time ? ms : 0), 0);
+const offset = () => offsetAt(Infinity);
+Date.now = () => realNow() + offset();
+
+const projects = new Set();
+const counts = { constructed: 0, frames: 0, alarms: 0, requests: 0, calls: 0, mostCallsInAlarm: 0 };
+globalThis.fetch = (...args) => {
+  counts.calls += 1;
+  return realFetch(...args);
+};
+
+export { Directory };
+
+export class Project extends RealProject {
+  constructor(ctx, env) {
+    super(ctx, env);
+    counts.constructed += 1;
+    projects.add(ctx.id.toString());
+    const { storage } = ctx;
+    const setAlarm = (this.setRealAlarm = storage.setAlarm.bind(storage));
+    const getAlarm = (this.getRealAlarm = storage.getAlarm.bind(storage));
+    const beatAt = ctx.getWebSocketAutoResponseTimestamp.bind(ctx);
+    storage.setAlarm = (time) => setAlarm(time - offset());
+    storage.getAlarm = () => getAlarm().then((time) => time && time + offset());
+    ctx.getWebSocketAutoResponseTimestamp = (ws) => {
+      const time = beatAt(ws)?.getTime();
+      return time ? new Date(time + offsetAt(time)) : null;
+    };
+  }
+
+  webSocketMessage(...args) {
+    counts.frames += 1;
+    return super.webSocketMessage(...args);
+  }
+
+  async alarm() {
+    counts.alarms += 1;
+    const before = counts.calls;
+    await super.alarm();
+    counts.mostCallsInAlarm = Math.max(counts.mostCallsInAlarm, counts.calls - before);
+  }
+
+  /** Brings the alarm that the product set as much nearer as the clock has moved. */
+  async jumped(ms) {
+    const time = await this.getRealAlarm();
+    if (time !== null) await this.setRealAlarm(Math.max(time - ms, realNow()));
+  }
+
+  async stored() {
+    const { sql } = this.ctx.storage;
+    const tables = sql.exec("SELECT name FROM sqlite_master WHERE type = 'table'").toArray();
+    const rows = tables
+      .filter(({ name }) => !name.startsWith("_"))
+      .map(({ name }) => [name, sql.exec(`SELECT count(*) total FROM ${name}`).one().total]);
+    return { rows: Object.fromEntries(rows), alarm: await this.ctx.storage.getAlarm() };
+  }
+}
+
+export default {
+  async fetch(request, env, ctx) {
+    const { pathname, searchParams } = new URL(request.url);
+    const stubs = [...projects].map((id) => env.PROJECT.get(env.PROJECT.idFromString(id)));
+    if (pathname === "/instruments/counts") return Response.json(counts);
+    if (pathname === "/instruments/stored") {
+      return Response.json(await Promise.all(stubs.map((stub) => stub.stored())));
+    }
+    if (pathname === "/instruments/jump") {
+      const ms = Number(searchParams.get("ms"));
+      jumps.push({ at: realNow(), ms });
+      return Response.json(await Promise.all(stubs.map((stub) => stub.jumped(ms))));
+    }
+    counts.requests += 1;
+    return worker.fetch(request, env, ctx);
+  },
+};

@@ -1,0 +1,108 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished } from "vitest";
+import { parseLink } from "../../bridge/pair.ts";
+import { register } from "../../cli/register.ts";
+import { startDiscord, type DiscordOptions } from "../../sandbox/discord/index.ts";
+import { settingsFor, startRelay } from "../../sandbox/relay.ts";
+import { hasOpenApi, openApiProblems } from "./openapi.ts";
+import { isRunning, ROOT, tempFolder, workerdChildrenOf } from "./process.ts";
+
+export interface WorldOptions {
+  /** Puts `instruments.js` in front of the bundle, for `advance`, `counts` and `stored`. */
+  instruments?: boolean;
+  discord?: DiscordOptions;
+  settings?: Record<string, string>;
+}
+
+export type World = Awaited<ReturnType<typeof startWorld>>;
+
+// Discord's own five calls in five seconds would only make most tests wait. Those about limits set it.
+const ROOMY = { limit: 50, windowMs: 1000 };
+
+/** The built Worker in workerd, beside a Discord stand-in that must find no fault with it. */
+export async function startWorld(options: WorldOptions = {}) {
+  const discord = await startDiscord({
+    rateLimits: { send: ROOMY, edit: ROOMY },
+    ...options.discord,
+  });
+  const settings = settingsFor(discord);
+  const relayLog: string[] = [];
+  const launch = {
+    root: ROOT,
+    storage: tempFolder(),
+    wrapper: options.instruments
+      ? readFileSync(join(import.meta.dirname, "instruments.js"), "utf8")
+      : undefined,
+    onLog: (line: string) => relayLog.push(line),
+  };
+  let relay = await startRelay({ ...launch, settings: { ...settings, ...options.settings } });
+  const { url, port } = relay;
+  let offsetMs = 0;
+
+  onTestFinished(async () => {
+    await relay.close();
+    await discord.close();
+    expect(discord.violations).toEqual([]);
+    expect(hasOpenApi ? openApiProblems(discord) : []).toEqual([]);
+    expect(relayLog.filter((line) => /_failed"/.test(line))).toEqual([]);
+  });
+  await discord.setInteractionsUrl(`${url}/interactions`);
+  await register({
+    DISCORD_API_BASE: discord.apiBase,
+    DISCORD_BOT_TOKEN: discord.botToken,
+    DISCORD_APPLICATION_ID: discord.applicationId,
+    DISCORD_GUILD_ID: discord.guildId,
+  });
+
+  const instrument = async (path: string) =>
+    JSON.parse(await (await fetch(`${url}/instruments/${path}`)).text());
+  const inThreads = () => {
+    const threads = new Set(discord.threads().map(({ id }) => id));
+    return discord.messages().filter((it) => threads.has(it.channelId) && !it.ephemeral);
+  };
+  const cards = (text = "") => inThreads().filter(({ content }) => content.includes(text));
+  const command = async (name: string) => (await discord.command(name)).message!.content;
+
+  return {
+    discord,
+    settings,
+    url,
+    relayLog,
+    now: () => Date.now() + offsetMs,
+    cards,
+    command,
+    pairingLink: async () => parseLink(await command("pair")).href,
+    projectChannels: () => discord.channels().filter(({ id }) => id !== discord.generalId),
+
+    /** Waits until exactly one card holds `text`, and it matches `state`. */
+    async card(text: string, state: RegExp = /Expires/) {
+      let found = cards(text);
+      await expect
+        .poll(() => (found = cards(text)).map(({ content }) => content))
+        .toEqual([expect.stringMatching(state)]);
+      return found[0]!;
+    },
+
+    async killRelay() {
+      const [pid, ...others] = workerdChildrenOf(process.pid);
+      expect(others).toEqual([]);
+      process.kill(pid!, "SIGKILL");
+      await expect.poll(() => isRunning(pid!)).toBe(false);
+    },
+    /** As after a deploy: the same address and storage, and nothing in memory. */
+    async restartRelay(changes: Record<string, string> = {}) {
+      await relay.close();
+      relay = await startRelay({ ...launch, port, settings: { ...settings, ...changes } });
+    },
+
+    /** Moves every clock, as if the whole world had slept. */
+    async advance(ms: number) {
+      offsetMs += ms;
+      discord.advanceClock(ms);
+      await instrument(`jump?ms=${ms}`);
+    },
+    counts: () => instrument("counts"),
+    stored: () => instrument("stored"),
+  };
+}

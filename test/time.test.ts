@@ -1,0 +1,117 @@
+import { expect, it } from "vitest";
+import { answersTo, startDesk } from "./support/desk.ts";
+
+const MINUTE = 60_000;
+const HOUR = 60 * MINUTE;
+const DAY = 24 * HOUR;
+const options = { instruments: true, timing: { tickMs: 50 } };
+
+it("an idle project hibernates through its heartbeats, and its card then works once", async () => {
+  const desk = await startDesk({ instruments: true, timing: { heartbeatMs: 500 } });
+  const { wait, card } = await desk.ask("make");
+  await expect.poll(async () => (await desk.counts()).mostCallsInAlarm).toBeGreaterThan(0);
+  const pongs = desk.wire.count("pong");
+  const before = await desk.counts();
+
+  // Nothing outside an object shows that it sleeps, and asking would wake it: count 13 s of beats.
+  await expect
+    .poll(() => desk.wire.count("pong"), { timeout: 30_000, interval: 250 })
+    .toBeGreaterThan(pongs + 26);
+  expect(await desk.counts()).toEqual(before);
+
+  await desk.discord.click(card, "Allow once");
+  await desk.card("make", /Allowed once/);
+  expect((await desk.counts()).constructed).toBe(before.constructed + 1);
+  expect([wait.ran, desk.wire.attempts.length]).toEqual([1, 1]);
+});
+
+it("a button works for days, long after any interaction token", async () => {
+  const desk = await startDesk(options);
+  const { wait, card } = await desk.ask("make");
+  await desk.advance(7 * DAY - HOUR);
+  await desk.discord.click(card, "Allow once");
+  await desk.card("make", /Allowed once/);
+  expect([wait.ran, desk.cards().length]).toEqual([1, 1]);
+});
+
+it("a request expires after 7 days, and nothing of it is stored after 30 more", async () => {
+  const desk = await startDesk(options);
+  const { wait, card } = await desk.ask("make");
+  await desk.advance(7 * DAY);
+  expect((await desk.card("make", /Expired/)).buttons).toEqual([]);
+  expect((await desk.discord.click(card, "Allow once")).message?.content).toMatch(/Expired/);
+  await desk.roundTrip();
+  expect([wait.status, desk.cards("make").length]).toEqual(["WAITING", 1]);
+
+  await desk.bridge.stop();
+  await desk.advance(30 * DAY + MINUTE);
+  const empty = { requests: 0, conversations: 0, messages: 0, threads: 0 };
+  await expect.poll(desk.stored).toMatchObject([{ rows: empty, alarm: null }]);
+  expect((await desk.discord.click(card, "Allow once")).message?.content).toMatch(
+    /no longer on record/,
+  );
+  expect(await desk.stored()).toMatchObject([{ rows: { interactions: 1 } }]);
+  expect(wait.ran).toBe(0);
+});
+
+it("a kept click lapses after an hour, and the same card opens again", async () => {
+  const desk = await startDesk(options);
+  const { wait, card } = await desk.ask("make");
+  await desk.bridge.stop();
+  await desk.discord.click(card, "Allow once");
+  await desk.card("make", /offline/);
+  await desk.advance(HOUR);
+  const reopened = await desk.card("make", /Open again.*lapsed/);
+
+  desk.open();
+  await desk.roundTrip();
+  expect([wait.status, reopened.id]).toEqual(["WAITING", card.id]);
+});
+
+it("a decision lost in a dead socket is never applied once its hour has passed", async () => {
+  const desk = await startDesk(options);
+  const { wait, card } = await desk.ask("make");
+  desk.wire.freeze();
+  desk.wire.down = true;
+  await desk.discord.click(card, "Allow once");
+  await desk.card("make", /Sent\./);
+  await desk.advance(MINUTE);
+  await desk.card("make", /went offline/);
+  await desk.advance(HOUR);
+  await desk.card("make", /Not confirmed/);
+
+  desk.wire.down = false;
+  await desk.card("make", /Open again.*lapsed/);
+  expect([wait.status, answersTo(desk.sim)]).toEqual(["WAITING", []]);
+});
+
+it("a sleeping laptop counts as offline, and reconnects as soon as it wakes", async () => {
+  const desk = await startDesk({ ...options, timing: { tickMs: 50, heartbeatMs: 600_000 } });
+  const { wait, card } = await desk.ask("make");
+  desk.wire.freeze();
+  desk.wire.down = true;
+  await desk.advance(30 * MINUTE);
+  await desk.discord.click(card, "Allow once");
+  expect((await desk.card("make", /offline/)).buttons).toEqual(["Cancel"]);
+
+  desk.wire.down = false;
+  await desk.card("make", /Allowed once/);
+  expect(wait.ran).toBe(1);
+  expect(desk.machine.log.join("\n")).toMatch(/This machine slept/);
+});
+
+it("a pairing link is good for ten minutes", async () => {
+  const desk = await startDesk(options);
+  const link = await desk.pairingLink();
+  await desk.advance(9 * MINUTE);
+  expect((await fetch(link)).status).toBe(200);
+  await desk.advance(MINUTE);
+  const late = await fetch(link, { method: "POST", body: '{"name":"late"}' });
+  expect([late.status, await late.text()]).toEqual([410, expect.stringMatching(/expired/)]);
+});
+
+it("a machine whose own clock is hours off still gets its answers", async () => {
+  const desk = await startDesk({ timing: { now: () => Date.now() + 5 * HOUR } });
+  await desk.roundTrip();
+  expect(answersTo(desk.sim)).toHaveLength(1);
+});
