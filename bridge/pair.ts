@@ -43,6 +43,7 @@ export async function pair(
     `Discord server: ${named(guild)}`,
     `Owners: ${owners.map(named).join(", ")}`,
     ...enabled.map((folder) => `Enabled folder: ${visible(folder)}`),
+    "",
     "The owners will see what your agent asks in enabled folders, and can allow it to run commands here.",
   ].join("\n");
   if (!(await confirm("Pair this machine?", detail))) return undefined;

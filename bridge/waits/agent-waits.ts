@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import type { AgentStatus } from "../../protocol/frames.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import type { Outcome, WaitRef } from "../../protocol/request.ts";
@@ -60,6 +61,7 @@ export class AgentWaits {
     const ref = { workspace: workspace.id, agent: agent.id, conversation, wait };
     const followed = new FollowedWait({
       ...context,
+      label: `${workspace.project.name}: request ${createHash("sha256").update(key).digest("hex").slice(0, 6)}`,
       look: () => this.adapter.look(ref),
       reportOf: (seen) => {
         const spanned = [workspace.folder, ...seen.folders];

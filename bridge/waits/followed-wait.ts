@@ -11,6 +11,8 @@ import type { Timing } from "../timing.ts";
 import { judge, notTaken, unanswered } from "./verdict.ts";
 
 export interface WaitContext {
+  /** Names the wait in the log. */
+  label: string;
   claims: Claims;
   timing: Timing;
   log: Log;
@@ -52,6 +54,7 @@ export class FollowedWait {
     const report = this.context.reportOf(wait);
     const news = report && report.digest + report.title;
     if (!report || news === this.told || !this.context.sendReport(report)) return;
+    this.context.log.info(`${this.context.label}: waiting, sent to the relay.`);
     this.told = news;
     this.relayKnows = true;
   }
@@ -89,7 +92,7 @@ export class FollowedWait {
       else this.follow(await this.look());
     } catch (error) {
       if (this.stopped) return;
-      this.context.log.warn(`Could not follow a request: ${messageOf(error)}`);
+      this.context.log.warn(`${this.context.label}: ${messageOf(error)}`);
       this.later();
     }
   }
@@ -99,7 +102,7 @@ export class FollowedWait {
     if (this.decision) return;
     if (sighting.kind === "unreadable") return this.later();
     if (sighting.kind === "waiting") return this.seen(sighting.wait);
-    if (this.relayKnows) this.context.sendOutcome(unanswered(sighting.ending));
+    if (this.relayKnows) this.tell(unanswered(sighting.ending));
     this.end(sighting);
   }
 
@@ -169,10 +172,11 @@ export class FollowedWait {
     return sighting.kind === "waiting" ? this.context.reportOf(sighting.wait) : undefined;
   }
 
-  private tell(outcome: Outcome, { id, meaning }: DecisionFrame): void {
+  private tell(outcome: Outcome, decision?: DecisionFrame): void {
+    const answer = decision ? ` ${decision.meaning},` : "";
     const cause = outcome.cause ? ` (${outcome.cause})` : "";
-    this.context.log.info(`Decision ${id}, ${meaning}: ${outcome.result}${cause}.`);
-    this.context.sendOutcome(outcome, id);
+    this.context.log.info(`${this.context.label}:${answer} ${outcome.result}${cause}.`);
+    this.context.sendOutcome(outcome, decision?.id);
   }
 
   /** A wait in a folder that is off stays followed in silence, in case the folder is turned on. */
