@@ -48,12 +48,14 @@ export async function pair(
   ].join("\n");
   if (!(await confirm("Pair this machine?", detail))) return undefined;
 
-  const current = describeCurrent(home);
-  if (current && !(await confirm("Replace the current pairing?", current))) return undefined;
+  const { current, warning } = readCurrent(home);
+  if (warning && !(await confirm("Replace the current pairing?", warning))) return undefined;
+  // Only the relay that issued a token may see it.
+  const replaces = current?.relay === link.origin ? current.token : undefined;
 
   const machineName = head(name.trim(), LIMITS.nameChars) || "computer";
   const pairing = {
-    ...(await call(link, PairReply, { name: machineName })),
+    ...(await call(link, PairReply, { name: machineName, replaces })),
     relay: link.origin,
     name: machineName,
     digestKey: randomBytes(32).toString("hex"),
@@ -62,14 +64,13 @@ export async function pair(
   return pairing;
 }
 
-function describeCurrent(home: string): string | undefined {
+function readCurrent(home: string): { current?: Pairing; warning?: string } {
   try {
     const current = readPairing(home);
-    return (
-      current && `This machine is paired with ${current.relay}, and will stop using that pairing.`
-    );
+    const warning = `This machine is paired with ${current?.relay}, and will stop using that pairing.`;
+    return current ? { current, warning } : {};
   } catch (error) {
-    return messageOf(error);
+    return { warning: messageOf(error) };
   }
 }
 

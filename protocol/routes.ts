@@ -14,7 +14,11 @@ const Named = z.object({ id: z.string(), name: z.string().optional() });
 export const PairPreview = z.object({ guild: Named, owners: z.array(Named) });
 export type PairPreview = z.infer<typeof PairPreview>;
 
-export const PairRequest = z.object({ name: Name });
+export const PairRequest = z.object({
+  name: Name,
+  /** The token that this machine held before, which is then revoked. */
+  replaces: z.string().optional(),
+});
 export const PairReply = z.object({ machine: Slug, token: z.string().min(1) });
 export type PairReply = z.infer<typeof PairReply>;
 

@@ -18,7 +18,7 @@ describe.each(["A", "B", "C"] as const)("era %s", (era) => {
     expect(discord.canView(discord.stranger.id, card.channelId)).toBe(false);
 
     expect((await discord.click(card, "Allow once")).callback).toBe(6);
-    const done = await desk.card("npm test", /✅ \*\*Allowed once\*\* by <@\d+>\.\n/);
+    const done = await desk.card("npm test", /✅ \*\*Allowed once\*\* by <@\d+>\.(\n|$)/);
     expect(done).toMatchObject({ id: card.id, buttons: [] });
     expect(wait.commandsRun).toEqual(["npm test"]);
     expect(answersTo(sim)).toHaveLength(1);

@@ -151,7 +151,7 @@ it("for any text, in any state, a card fits, hides nothing, and keeps that text 
         };
         const whole: Request = { ...request, machine: { id: "m", name }, report, state };
         const card = renderCard(whole, "p", Array(10).fill(user));
-        const content = String(Reflect.get(editPayload(card, "x".repeat(16)).json, "content"));
+        const content = String(Reflect.get(editPayload(card).json, "content"));
 
         expect(content.length).toBeLessThanOrEqual(2000);
         expect(content.replaceAll("`\u200b", "`").replaceAll("\n\u200b`", "\n`")).not.toMatch(

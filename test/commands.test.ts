@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
-import { ANSWER, answersTo, startDesk } from "./support/desk.ts";
+import { pair } from "../bridge/pair.ts";
+import { ANSWER, answersTo, pairMachine, startDesk } from "./support/desk.ts";
 import { rawBridge, tokenFor } from "./support/raw-bridge.ts";
 import { startWorld } from "./support/world.ts";
 
@@ -84,4 +85,11 @@ it("revoking a machine closes its socket and its cards at once, and spares the o
   await expect.poll(() => again.status().state.name).toBe("refused");
   expect((await desk.discord.select(menu, [id])).message?.content).toMatch(/already revoked/);
   await other.handled();
+});
+
+it("pairing a machine again revokes its old pairing", async () => {
+  const world = await startWorld();
+  const { home } = await pairMachine(world, "before");
+  await pair(home, await world.pairingLink(), async () => true, "after");
+  expect(await world.command("machines")).toMatch(/^\*\*Machines\*\*\n⚪ `after`[^\n]*$/);
 });

@@ -148,7 +148,7 @@ it("two windows on one folder give one card and one answer", async () => {
   const { wait, card } = await desk.ask("make");
   await expect.poll(() => desk.wire.count("waiting")).toBe(2);
   await desk.discord.click(card, "Allow once");
-  await desk.card("make", /Allowed once\*\* by <@\d+>\.\n/);
+  await desk.card("make", /Allowed once\*\* by <@\d+>\.(\n|$)/);
   await desk.roundTrip();
   expect([wait.ran, answersTo(desk.sim).length, desk.cards().length]).toEqual([1, 2, 2]);
 });
@@ -212,4 +212,17 @@ it("a conversation that spans a folder which is off stays at the desk until both
   await desk.card("spanning");
   desk.machine.folders.set(second, false);
   await desk.card("spanning", /Withdrawn.*turned off/);
+});
+
+it("a folder turned off and on while an answer is out is still followed to its end", async () => {
+  const desk = await startDesk({ timing: { confirmMs: 200 } });
+  const { wait, card } = await desk.ask("make");
+  desk.sim.inject({ method: "HandleCascadeUserInteraction", fault: "emptyObject" });
+  await desk.discord.click(card, "Allow once");
+  await expect.poll(() => answersTo(desk.sim)).toHaveLength(1);
+  desk.machine.folders.set(desk.folder, false);
+  await desk.card("make", /Not confirmed.*turned off/);
+  desk.machine.folders.set(desk.folder, true);
+  wait.answerAtDesk(false);
+  await desk.card("make", /Answered at the desk/);
 });

@@ -202,7 +202,8 @@ it.each(["card", "thread", "channel"] as const)(
     expect(desk.relayLog.map((line) => JSON.parse(line))).toContainEqual({
       event: "discord",
       project: expect.stringMatching(/^[0-9a-f]{32}$/),
-      message: /ref (\S+)$/.exec(again.content)![1],
+      message: expect.any(String),
+      discord: again.id,
       action: "post",
       outcome: "ok",
     });
@@ -219,8 +220,10 @@ it("/pending brings back a deleted card at once, and a locked thread is replaced
   const card = await scene.card("make");
 
   scene.discord.lockThread(card.channelId);
-  scene.bridge.send(waiting("next"));
-  expect((await scene.card("next")).channelId).not.toBe(card.channelId);
+  await expect
+    .poll(async () => (await scene.command("pending"), scene.cards("make")))
+    .toHaveLength(2);
+  expect(scene.cards("make")[1]!.channelId).not.toBe(card.channelId);
 });
 
 it("a missing permission shows in /status with its remedy, and nothing is lost", async () => {
@@ -278,4 +281,74 @@ it("a refused bot token stops all calls, and shows in /status", async () => {
     .toMatch(/refused the bot token.*DISCORD_BOT_TOKEN/);
   await expect.poll(() => scene.relayLog.join()).toContain('"limited"');
   expect(scene.discord.calls.filter(({ status }) => status === 401)).toHaveLength(1);
+});
+
+const refusing = (code: number, status = 400) => ({ kind: "error", status, code }) as const;
+
+it("a header that is refused in every form is retried ever more slowly, and never given up", async () => {
+  const scene = await start();
+  const mend = scene.discord.inject({ match: isPost, times: Infinity, fault: refusing(200000) });
+  scene.bridge.send(waiting("make"));
+  const posts = () => scene.discord.calls.filter(isPost);
+  await expect.poll(() => posts().length).toBeGreaterThan(2);
+  expect(posts()[2]!.time - posts()[1]!.time).toBeGreaterThan(900);
+  mend();
+  await scene.command("status");
+  await scene.card("make");
+  expect(scene.cards()).toHaveLength(1);
+});
+
+it("a passing 400 is not held against the text, on a post or on reopening a thread", async () => {
+  const scene = await start();
+  const report = waiting("make");
+  scene.discord.inject({ match: STEPS.card, times: 2, fault: refusing(160006) });
+  scene.bridge.send(report);
+  scene.discord.archiveThread((await scene.card("make")).channelId);
+  scene.discord.inject({ match: holds("archived"), times: 2, fault: refusing(160006) });
+  const outcome = { result: "desk", waiting: false };
+  scene.bridge.send({ type: "outcome", id: "1", ref: report.ref, outcome });
+  expect((await scene.card("make", /Answered at the desk/)).buttons).toEqual([]);
+});
+
+it.each([
+  ["GET", refusing(50001, 403)],
+  ["PATCH", refusing(50013, 403)],
+  ["PATCH", { kind: "rateLimit", retryAfter: 600, code: 30046 }],
+] as const)("a %s of an old card that meets %j holds up no new card", async (method, fault) => {
+  const scene = await start();
+  scene.bridge.send(waiting("old"));
+  const old = await scene.card("old");
+  const match = (call: Call) => call.method === method && call.path.endsWith(old.id);
+  scene.discord.inject({ match, times: Infinity, fault });
+  if (method === "PATCH") await scene.discord.click(old, "Allow once");
+  await expect.poll(() => scene.command("status")).toMatch(/Could not (check|update) a message/);
+  scene.bridge.send(waiting("new"));
+  expect((await scene.card("new")).buttons).toContain("Allow once");
+});
+
+it("text that replaces blocked text is tried, and a blocked reason does not freeze the card", async () => {
+  const scene = await start();
+  scene.discord.inject({ match: holds("rude"), times: Infinity, fault: refusing(200000) });
+  const report = waiting("rude");
+  scene.bridge.send(report);
+  await scene.card("Discord refused", /desk/);
+  scene.bridge.send({ ...report, ask: { ...report.ask, subject: "ls -l" }, digest: "new" });
+  const form = await scene.discord.click(await scene.card("ls -l"), "Deny with reason");
+  await scene.discord.submit(form, "That was rude");
+  const { id: decision } = await scene.bridge.next("decision");
+  const outcome = { result: "applied", waiting: false };
+  scene.bridge.send({ type: "outcome", id: "1", ref: report.ref, decision, outcome });
+  expect((await scene.card("Run this", /Denied/)).buttons).toEqual([]);
+});
+
+it("after the relay moves to another server, nothing more goes to the old one", async () => {
+  const scene = await start();
+  scene.bridge.send(waiting("make"));
+  await scene.card("make");
+  await scene.restartRelay({ DISCORD_GUILD_ID: "123456789012345678" });
+  (await rawBridge(scene.world, scene.token)).send(waiting("later"));
+  await expect
+    .poll(() => scene.discord.calls.at(-1)?.path)
+    .toBe("/guilds/123456789012345678/channels");
+  expect(scene.cards("later")).toEqual([]);
 });

@@ -89,7 +89,7 @@ it.each(
   desk.wire.cutAt(type, when);
   const { wait, card } = await desk.ask("make");
   await desk.discord.click(card, "Allow once");
-  await desk.card("make", /Allowed once\*\* by <@\d+>\.\n/);
+  await desk.card("make", /Allowed once\*\* by <@\d+>\.(\n|$)/);
   await desk.roundTrip();
 
   expect([desk.wire.cuts, wait.ran, answersTo(desk.sim).length, desk.cards().length]).toEqual([

@@ -1,6 +1,6 @@
 import type { Ask, Meaning } from "../../protocol/request.ts";
 import { HIDDEN, visible } from "../../protocol/text.ts";
-import type { Request } from "../project/state.ts";
+import type { Request, State } from "../project/state.ts";
 import { encodePress, type Press } from "./custom-id.ts";
 import {
   code,
@@ -58,7 +58,7 @@ export function renderCard(request: Request, project: string, owners: string[]):
   const refused = "⚠️ Discord refused to show this request, so it must be read at the desk.";
   return {
     text: paragraph([top, ...lines, stateLine(state)]),
-    fallback: paragraph([top, refused, stateLine({ ...state, ...withoutText(state) })]),
+    fallback: paragraph([top, refused, stateLine(withoutText(state))]),
     footer: open ? `Expires ${relativeTime(request.expiresAt)}` : undefined,
     ping,
     buttons: buttons(request, project),
@@ -141,9 +141,12 @@ function buttons({ id, revision, state, report }: Request, project: string): But
   });
 }
 
-/** The agent's own words may be what Discord refused. */
-function withoutText(state: Request["state"]): { detail?: undefined } {
-  return "detail" in state ? { detail: undefined } : {};
+/** The agent's words, or a person's, may be what Discord refused. */
+function withoutText(state: State): State {
+  const bare = "detail" in state ? { ...state, detail: undefined } : state;
+  return bare.name === "applied"
+    ? { ...bare, decision: { ...bare.decision, reason: undefined } }
+    : bare;
 }
 
 function paragraph(lines: string[]): string {

@@ -24,17 +24,16 @@ export interface Payload {
   file?: Message["file"];
 }
 
-/** Ends every message that the outbox posts, so that one whose fate is unknown can be found. */
-export function refMark(ref: string): string {
-  return `ref ${ref}`;
+export function contentOf({ text, footer }: Message): string {
+  return footer === undefined ? text : `${text}\n-# ${footer}`;
 }
 
 export function fallbackOf({ fallback, ping }: Message): Message {
   return { text: fallback, fallback, ping, buttons: [] };
 }
 
-export function editPayload(message: Message, ref: string): Payload {
-  const { text, footer, ping, buttons, file } = message;
+export function editPayload(message: Message): Payload {
+  const { ping, buttons, file } = message;
   const row = buttons.map(({ label, style, customId }) => ({
     type: 2,
     label,
@@ -42,7 +41,7 @@ export function editPayload(message: Message, ref: string): Payload {
     custom_id: customId,
   }));
   const json = {
-    content: `${text}\n-# ${footer === undefined ? "" : `${footer} · `}${refMark(ref)}`,
+    content: contentOf(message),
     components: row.length > 0 ? [{ type: 1, components: row }] : [],
     // An edit inherits neither of these, so both go with every write.
     allowed_mentions: { parse: [], users: ping },
@@ -52,8 +51,8 @@ export function editPayload(message: Message, ref: string): Payload {
   return { json, file };
 }
 
-export function createPayload(message: Message, ref: string): Payload {
-  const { json, file } = editPayload(message, ref);
+export function createPayload(message: Message, nonce: string): Payload {
+  const { json, file } = editPayload(message);
   const flags = FLAG.noPreviews | (message.ping.length > 0 ? 0 : FLAG.silent);
-  return { json: { ...json, flags, nonce: ref, enforce_nonce: true }, file };
+  return { json: { ...json, flags, nonce, enforce_nonce: true }, file };
 }

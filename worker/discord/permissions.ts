@@ -14,10 +14,21 @@ const BIT = {
 export type Permission = keyof typeof BIT;
 
 const ADMINISTRATOR = 1n << 3n;
-const ALL = Object.values(BIT).reduce((bits, bit) => bits | (1n << bit), 0n);
-export const VIEW_CHANNEL = 1n << BIT["View Channels"];
+const INVITED = Object.values(BIT).reduce((bits, bit) => bits | (1n << bit), 0n);
+
 /** What the bot and the owners are given in a project's channel. */
-export const IN_CHANNEL = ALL & ~(1n << BIT["Manage Channels"]);
+export const IN_CHANNEL: Permission[] = [
+  "View Channels",
+  "Send Messages",
+  "Attach Files",
+  "Read Message History",
+  "Create Public Threads",
+  "Send Messages in Threads",
+];
+
+export function bitsOf(permissions: Permission[]): string {
+  return String(permissions.reduce((bits, name) => bits | (1n << BIT[name]), 0n));
+}
 
 export function missingFrom(granted: bigint): string[] {
   if (granted & ADMINISTRATOR) return [];
@@ -27,5 +38,5 @@ export function missingFrom(granted: bigint): string[] {
 export function inviteLink(
   settings: Pick<Settings, "DISCORD_APPLICATION_ID" | "DISCORD_GUILD_ID">,
 ): string {
-  return `https://discord.com/oauth2/authorize?client_id=${settings.DISCORD_APPLICATION_ID}&scope=bot&permissions=${ALL}&guild_id=${settings.DISCORD_GUILD_ID}`;
+  return `https://discord.com/oauth2/authorize?client_id=${settings.DISCORD_APPLICATION_ID}&scope=bot&permissions=${INVITED}&guild_id=${settings.DISCORD_GUILD_ID}`;
 }

@@ -31,6 +31,7 @@ export const ERROR = {
   unknownChannel: 10003,
   unknownMessage: 10008,
   missingAccess: 50001,
+  notOurMessage: 50005,
   missingPermissions: 50013,
   threadArchived: 50083,
   threadExists: 160004,

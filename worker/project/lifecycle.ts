@@ -37,10 +37,10 @@ export function onOutcome(state: State, frame: OutcomeFrame): State | undefined 
     : { name: "failed", decision: out, cause, detail };
 }
 
-/** No bridge will speak for this request again. */
+/** Its machine was revoked, or its folder turned off. Only a folder can come back. */
 export function onAbandoned(state: State, cause: Cause): State {
   const out = decisionOut(state);
-  if (out) return { name: "unconfirmed", decision: out, watching: false, cause };
+  if (out) return { name: "unconfirmed", decision: out, watching: cause === "disabled", cause };
   return { name: "withdrawn", cause, decision: "decision" in state ? state.decision : undefined };
 }
 

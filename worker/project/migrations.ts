@@ -4,6 +4,7 @@ export const MIGRATIONS = [
   CREATE TABLE project (
     id TEXT PRIMARY KEY,
     name TEXT NOT NULL,
+    guild_id TEXT,
     channel_id TEXT,
     channel_attempted INTEGER NOT NULL DEFAULT 0
   ) WITHOUT ROWID;
@@ -27,7 +28,6 @@ export const MIGRATIONS = [
     key TEXT PRIMARY KEY,
     name TEXT NOT NULL,
     discord_id TEXT,
-    failures INTEGER NOT NULL DEFAULT 0,
     retry_at INTEGER NOT NULL DEFAULT 0,
     due_at INTEGER
   ) WITHOUT ROWID;
@@ -44,6 +44,8 @@ export const MIGRATIONS = [
     discord_id TEXT,
     attempted_at INTEGER,
     look_after TEXT,
+    attempts TEXT NOT NULL DEFAULT '',
+    failures INTEGER NOT NULL DEFAULT 0,
     due_at INTEGER,
     problem TEXT,
     problem_at INTEGER,

@@ -5,6 +5,7 @@ import { flag, type Database } from "../database.ts";
 const ProjectRow = z.object({
   id: z.string(),
   name: z.string(),
+  guild_id: z.string().nullable(),
   channel_id: z.string().nullable(),
   channel_attempted: flag,
 });
@@ -34,8 +35,12 @@ export class ProjectStore {
     this.db.run("UPDATE project SET channel_attempted = 1 WHERE channel_attempted = 0");
   }
 
-  setChannel(id: string | null): void {
-    this.db.run("UPDATE project SET channel_id = ?, channel_attempted = 0", id);
+  setChannel(guild: string, id: string | null): void {
+    this.db.run(
+      "UPDATE project SET guild_id = ?, channel_id = ?, channel_attempted = 0",
+      guild,
+      id,
+    );
   }
 
   revoke(machine: string): void {

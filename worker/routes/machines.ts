@@ -69,8 +69,11 @@ machines.post(`${PAIR_PATH}:code`, limitBody(4096), async (c) => {
       const message = `A relay pairs at most ${LIMITS.machines} machines. Revoke one with /machines.`;
       return refusal(409, "too_many_machines", message);
     }
-    case "paired":
+    case "paired": {
+      const replaced = await verify(secret, "machine", body.value.replaces ?? "");
+      if (replaced !== undefined) await directoryOf(c.env).revoke(replaced);
       return c.json({ machine, token: await sign(secret, "machine", machine) } satisfies PairReply);
+    }
   }
 });
 

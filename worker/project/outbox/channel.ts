@@ -1,7 +1,7 @@
 import type { RESTPostAPIGuildChannelJSONBody } from "discord-api-types/v10";
 import * as z from "zod";
 import { head } from "../../../protocol/text.ts";
-import { IN_CHANNEL, VIEW_CHANNEL } from "../../discord/permissions.ts";
+import { bitsOf, IN_CHANNEL } from "../../discord/permissions.ts";
 import { Identified, type Rest, type Result } from "../../discord/rest.ts";
 import type { Settings } from "../../settings.ts";
 import type { ProjectStore } from "../project-store.ts";
@@ -33,8 +33,8 @@ export async function openChannel(
     topic: `Requests from your coding agents, by Gravity Relay. Project ${project.id}`,
     permission_overwrites: [
       // The role with the guild's own id is @everyone.
-      { id: guild, type: 0, allow: "0", deny: String(VIEW_CHANNEL) },
-      ...members.map((id) => ({ id, type: 1, allow: String(IN_CHANNEL), deny: "0" })),
+      { id: guild, type: 0, allow: "0", deny: bitsOf(["View Channels"]) },
+      ...members.map((id) => ({ id, type: 1, allow: bitsOf(IN_CHANNEL), deny: "0" })),
     ],
   } satisfies RESTPostAPIGuildChannelJSONBody;
   return rest({ method: "POST", path, json, reply: Identified });

@@ -1,22 +1,23 @@
 import * as z from "zod";
-import { MINUTE_MS, SECOND_MS } from "../../../protocol/limits.ts";
+import { MINUTE_MS } from "../../../protocol/limits.ts";
 import type { Database } from "../../database.ts";
 import {
   createPayload,
   editPayload,
   fallbackOf,
-  refMark,
+  contentOf,
   type Message,
 } from "../../discord/message.ts";
 import { ERROR, Identified, type Failure, type Rest, type Result } from "../../discord/rest.ts";
 import { snowflakeAt } from "../../discord/snowflake.ts";
+import { keyOf } from "../../ids.ts";
 import type { Log } from "../../log.ts";
 import type { Settings } from "../../settings.ts";
 import type { ProjectStore } from "../project-store.ts";
 import { openChannel } from "./channel.ts";
 import { Limiter } from "./limiter.ts";
 import type { Entry, Outbox, Thread } from "./outbox.ts";
-import { isRefusal, problemOf, type Action } from "./problems.ts";
+import { isDisliked, problemOf, type Action } from "./problems.ts";
 
 interface Parts {
   db: Database;
@@ -46,6 +47,8 @@ const Messages = z.array(
   Identified.extend({ content: z.string(), author: z.object({ bot: z.boolean().optional() }) }),
 );
 
+const Lockable = z.object({ thread_metadata: z.object({ locked: z.boolean() }).optional() });
+
 /** Takes a thread one step closer to what the outbox says, and stores what came of it. */
 export class Courier {
   /** Calls made so far, for the drainer's budget. */
@@ -63,14 +66,19 @@ export class Courier {
   }
 
   async step(thread: Thread): Promise<void> {
-    const { outbox, db, log, project } = this.parts;
+    const { outbox, db, log, project, settings } = this.parts;
+    const { guild_id: guild, channel_id: channel } = project.get();
+    if (channel !== null && guild !== settings.DISCORD_GUILD_ID) {
+      return db.transaction(() => this.loseChannel());
+    }
     const wanted = outbox.next(thread.key);
-    if (!wanted) return outbox.delay(thread.key, 0, 0);
+    if (!wanted) return outbox.delay(thread.key, 0);
     const step = this.plan(thread, wanted);
     const result = await step.run();
     log("discord", {
       project: project.get().id,
-      message: refOf(step.entry),
+      message: step.entry.key,
+      discord: outbox.get(step.entry.key)?.discord_id ?? undefined,
       action: step.action,
       outcome: result.kind,
       code: result.kind === "refused" ? result.code : undefined,
@@ -78,8 +86,7 @@ export class Courier {
     db.transaction(() => {
       if (result.kind !== "ok") return this.recover(thread, step, result);
       outbox.clearProblem(step.entry.key);
-      // Only a delivery shows health: a look can keep working while every post fails.
-      outbox.delay(thread.key, 0, step.action === "look" ? thread.failures : 0);
+      outbox.delay(thread.key, 0);
     });
   }
 
@@ -102,7 +109,7 @@ export class Courier {
     const { discord_id: id, attempted_at: attemptedAt } = entry;
     if (id !== null) {
       const action = entry.version === entry.sent_version ? "check" : "edit";
-      return { action, entry, place, run: () => this.revisit(entry, place, id, action) };
+      return { action, entry, place, run: () => this[action](entry, place, id) };
     }
     if (attemptedAt !== null && this.parts.now() - attemptedAt > NONCE_WINDOW_MS) {
       return { action: "look", entry, place, run: () => this.look(entry, place, attemptedAt) };
@@ -115,7 +122,7 @@ export class Courier {
     const { project, settings } = this.parts;
     return (this.opening ??= openChannel(this.rest, project, settings)
       .then((result) => {
-        if (result.kind === "ok") project.setChannel(result.value.id);
+        if (result.kind === "ok") project.setChannel(settings.DISCORD_GUILD_ID, result.value.id);
         return result;
       })
       .finally(() => (this.opening = undefined)));
@@ -139,21 +146,23 @@ export class Courier {
   }
 
   private async post(entry: Entry, place: string): Promise<Result<unknown>> {
-    const { outbox, now } = this.parts;
+    const { outbox } = this.parts;
     const first = entry.attempted_at === null;
-    if (first) outbox.setAttempt(entry, now());
+    const message = shown(entry);
+    outbox.attempt(entry, fingerprintOf(contentOf(message)));
     const result = await this.rest({
       method: "POST",
       path: `/channels/${place}/messages`,
-      ...createPayload(shown(entry), refOf(entry)),
+      ...createPayload(message, `${entry.key}-${entry.generation}`),
       reply: Identified,
     });
     // A repeated nonce gives back the earlier message, whatever that said, so an edit follows.
     if (result.kind === "ok") outbox.delivered(entry, result.value.id, first ? entry.version : 0);
-    else if (first && result.kind !== "unknown") outbox.setAttempt(entry, null);
+    else if (first && result.kind !== "unknown") outbox.neverPosted(entry);
     return result;
   }
 
+  /** Listings leave out the nonce, so the post is known by what it said. */
   private async look(entry: Entry, place: string, attemptedAt: number): Promise<Result<unknown>> {
     const { outbox } = this.parts;
     const after = entry.look_after ?? snowflakeAt(attemptedAt - CLOCK_SLACK_MS);
@@ -161,26 +170,18 @@ export class Courier {
     const result = await this.rest({ method: "GET", path, reply: Messages });
     if (result.kind !== "ok") return result;
     const page = result.value;
-    const mark = refMark(refOf(entry));
-    const found = page.find(({ author, content }) => author.bot && content.endsWith(mark));
+    const found = page.find(
+      ({ id, author, content }) =>
+        author.bot && entry.attempts.includes(fingerprintOf(content)) && !outbox.owns(id),
+    );
     if (found) outbox.delivered(entry, found.id, 0);
-    else if (page.length === PAGE) outbox.setAttempt(entry, attemptedAt, page[0]?.id);
-    else outbox.setAttempt(entry, null);
+    else if (page[0] && page.length === PAGE) outbox.lookAfter(entry, page[0].id);
+    else outbox.neverPosted(entry);
     return result;
   }
 
-  private async revisit(
-    entry: Entry,
-    place: string,
-    id: string,
-    action: "edit" | "check",
-  ): Promise<Result<unknown>> {
-    const target = { path: `/channels/${place}/messages/${id}`, reply: Identified };
-    const result = await this.rest(
-      action === "check"
-        ? { method: "GET", ...target }
-        : { method: "PATCH", ...target, ...editPayload(shown(entry), refOf(entry)) },
-    );
+  private async edit(entry: Entry, place: string, id: string): Promise<Result<unknown>> {
+    const result = await this.patch(place, id, shown(entry));
     if (result.kind === "ok") this.parts.outbox.delivered(entry, id, entry.version);
     if (result.kind !== "refused" || result.code !== ERROR.threadArchived) return result;
     // The entry stays due, so the edit follows.
@@ -188,41 +189,68 @@ export class Courier {
     return this.rest({ method: "PATCH", path: `/channels/${place}`, json, reply: Identified });
   }
 
-  private recover(thread: Thread, { action, entry, place }: Step, failure: Failure): void {
-    const { outbox, project, now } = this.parts;
-    if (failure.kind === "limited") {
-      if (failure.waitMs >= MINUTE_MS && failure.global) {
-        outbox.setProblem(entry.key, problemOf(action, entry, failure));
-      }
-      return outbox.delay(thread.key, now() + failure.waitMs, thread.failures);
-    }
-    const failures = thread.failures + 1;
-    const retryAt = now() + Math.min(250 * 2 ** failures, 300 * SECOND_MS);
-    const code = failure.kind === "refused" ? failure.code : undefined;
-    const writing = action === "post" || action === "edit";
+  private patch(place: string, id: string, message: Message): Promise<Result<unknown>> {
+    const path = `/channels/${place}/messages/${id}`;
+    return this.rest({ method: "PATCH", path, ...editPayload(message), reply: Identified });
+  }
 
-    if (code === ERROR.unknownMessage) {
-      outbox.loseMessage(entry);
-    } else if (code === ERROR.unknownChannel || code === ERROR.threadLocked) {
-      if (place === project.get().channel_id) {
-        project.setChannel(null);
-        outbox.loseEveryThread();
-      } else if (place === thread.discord_id) {
-        outbox.loseThread(thread.key);
-      }
-    } else {
-      outbox.setProblem(entry.key, problemOf(action, entry, failure));
-      if (writing && isRefusal(failure)) {
-        outbox.refuse(entry);
-        return outbox.delay(thread.key, 0, thread.failures);
-      }
-      if (writing && code === ERROR.missingPermissions && entry.key !== thread.key) {
-        outbox.postpone(entry, retryAt);
-        return outbox.delay(thread.key, 0, failures);
-      }
-      if (action === "thread" && isRefusal(failure)) outbox.rename(thread.key, PLAIN_THREAD_NAME);
+  private async check(entry: Entry, place: string, id: string): Promise<Result<unknown>> {
+    const path = `/channels/${place}`;
+    const thread = await this.rest({ method: "GET", path, reply: Lockable });
+    if (thread.kind !== "ok") return thread;
+    // Buttons are dead in a locked thread, though its messages can still be read.
+    if (thread.value.thread_metadata?.locked) {
+      return { kind: "refused", status: 403, code: ERROR.threadLocked, message: "Locked" };
     }
-    outbox.delay(thread.key, retryAt, failures);
+    const result = await this.rest({
+      method: "GET",
+      path: `${path}/messages/${id}`,
+      reply: Identified,
+    });
+    if (result.kind === "ok") this.parts.outbox.delivered(entry, id, entry.version);
+    return result;
+  }
+
+  private recover(thread: Thread, step: Step, failure: Failure): void {
+    const { outbox, now } = this.parts;
+    const { action, entry } = step;
+    const limited = failure.kind === "limited";
+    const retryAt = limited ? now() + failure.waitMs : outbox.failed(entry);
+    if (failure.kind === "refused" && this.lose(thread, step, failure.code)) {
+      return outbox.delay(thread.key, retryAt);
+    }
+    if (!limited || failure.waitMs >= MINUTE_MS) {
+      outbox.setProblem(entry.key, problemOf(action, entry, failure));
+    }
+
+    const disliked = isDisliked(failure);
+    const forbidden = failure.kind === "refused" && failure.code === ERROR.missingPermissions;
+    const inThread = action === "post" && entry.key !== thread.key;
+    if (disliked && !entry.refused && (action === "post" || action === "edit")) {
+      outbox.refuse(entry);
+    } else if (action === "edit" || action === "check" || (inThread && (disliked || forbidden))) {
+      outbox.postpone(entry, retryAt);
+    } else {
+      if (disliked && action === "thread") outbox.rename(thread.key, PLAIN_THREAD_NAME);
+      // Only new messages have an order to keep, so only they hold up their thread.
+      return outbox.delay(thread.key, retryAt);
+    }
+    outbox.delay(thread.key, 0);
+  }
+
+  /** Whether the code says that something is gone. It is then forgotten, and so made again. */
+  private lose(thread: Thread, { entry, place }: Step, code: number): boolean {
+    const { outbox, project } = this.parts;
+    if (code === ERROR.unknownMessage || code === ERROR.notOurMessage) outbox.loseMessage(entry);
+    else if (code !== ERROR.unknownChannel && code !== ERROR.threadLocked) return false;
+    else if (place === project.get().channel_id) this.loseChannel();
+    else if (place === thread.discord_id) outbox.loseThread(thread.key);
+    return true;
+  }
+
+  private loseChannel(): void {
+    this.parts.project.setChannel(this.parts.settings.DISCORD_GUILD_ID, null);
+    this.parts.outbox.loseEveryThread();
   }
 }
 
@@ -230,7 +258,7 @@ function shown({ message, refused }: Entry): Message {
   return refused ? fallbackOf(message) : message;
 }
 
-/** The message's nonce, and the mark that it ends with. */
-function refOf({ key, generation }: Entry): string {
-  return generation === 0 ? key : `${key}-${generation}`;
+/** Letters and digits only, because Discord may trim or drop other characters. */
+function fingerprintOf(content: string): string {
+  return keyOf(content.replace(/[^\p{L}\p{N}]/gu, ""));
 }

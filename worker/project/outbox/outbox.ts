@@ -8,7 +8,6 @@ const Thread = z.object({
   key: z.string(),
   name: z.string(),
   discord_id: z.string().nullable(),
-  failures: z.int(),
 });
 export type Thread = z.infer<typeof Thread>;
 
@@ -28,6 +27,9 @@ const Entry = z.object({
   /** Set while a post may have succeeded without our knowing. */
   attempted_at: z.number().nullable(),
   look_after: z.string().nullable(),
+  /** Fingerprints of what those posts said. */
+  attempts: z.string(),
+  failures: z.int(),
   message: json(Message),
 });
 export type Entry = z.infer<typeof Entry>;
@@ -37,8 +39,9 @@ export type Place = z.infer<typeof Place>;
 
 const Key = z.object({ key: z.string() });
 
+const NO_ATTEMPT = "attempted_at = NULL, look_after = NULL, attempts = ''";
 /** Clears an entry's Discord message. One that nobody needs any more is not posted again. */
-const LOSE = `discord_id = NULL, attempted_at = NULL, look_after = NULL, generation = generation + 1,
+const LOSE = `discord_id = NULL, ${NO_ATTEMPT}, generation = generation + 1,
   due_at = CASE WHEN keep OR (discord_id IS NULL AND due_at IS NOT NULL) THEN 0 END`;
 
 /**
@@ -61,7 +64,8 @@ export class Outbox {
       z.object({ version: z.int() }),
       `INSERT INTO messages (key, thread, keep, message, due_at) VALUES (?, ?, ?, ?, 0)
        ON CONFLICT (key) DO UPDATE
-       SET message = excluded.message, keep = excluded.keep, version = version + 1, due_at = 0
+       SET message = excluded.message, keep = excluded.keep, version = version + 1, refused = 0,
+         due_at = 0
        WHERE message != excluded.message OR keep != excluded.keep
        RETURNING version`,
       key,
@@ -96,7 +100,7 @@ export class Outbox {
       `UPDATE messages SET due_at = 0 WHERE problem_at IS NOT NULL AND due_at IS NOT NULL
        RETURNING thread AS key`,
     );
-    for (const thread of new Set(stuck.map(({ key }) => key))) this.delay(thread, 0, 0);
+    for (const thread of new Set(stuck.map(({ key }) => key))) this.delay(thread, 0);
   }
 
   remove(key: string): void {
@@ -150,18 +154,36 @@ export class Outbox {
     return this.db.first(Entry, "SELECT * FROM messages WHERE key = ?", key);
   }
 
-  setAttempt(entry: Entry, at: number | null, lookAfter: string | null = null): void {
-    this.update(entry, "attempted_at = ?, look_after = ?", at, lookAfter);
+  /** Stored before the post goes out, since nothing may be left to store it afterwards. */
+  attempt(entry: Entry, fingerprint: string): void {
+    if (entry.attempts.includes(fingerprint)) return;
+    const set = "attempted_at = coalesce(attempted_at, ?), attempts = attempts || ?";
+    this.update(entry, set, this.now(), ` ${fingerprint}`);
+  }
+
+  lookAfter(entry: Entry, id: string): void {
+    this.update(entry, "look_after = ?", id);
+  }
+
+  /** No post of it has succeeded. */
+  neverPosted(entry: Entry): void {
+    this.update(entry, NO_ATTEMPT);
+  }
+
+  owns(discordId: string): boolean {
+    const query = "SELECT key FROM messages WHERE discord_id = ?";
+    return this.db.first(Key, query, discordId) !== undefined;
   }
 
   /** Discord shows `version`. Anything put while the call was out stays due. */
   delivered(entry: Entry, discordId: string, version: number): void {
     // A deletion is never announced to a webhook, so kept messages are checked, ever more rarely.
     const age = this.now() - timeOf(discordId);
-    const checkAt = this.now() + Math.min(Math.max(age, MINUTE_MS), HOUR_MS);
+    const soonest = MINUTE_MS * 4 ** entry.generation;
+    const checkAt = this.now() + Math.min(Math.max(age, soonest), HOUR_MS);
     this.update(
       entry,
-      `discord_id = ?, sent_version = ?, attempted_at = NULL, look_after = NULL,
+      `discord_id = ?, sent_version = ?, failures = 0, ${NO_ATTEMPT},
        due_at = CASE WHEN version != ? THEN 0 WHEN keep THEN ? END`,
       discordId,
       version,
@@ -183,15 +205,21 @@ export class Outbox {
     );
   }
 
-  /** Tries the fallback next, or gives up if that was the fallback. */
+  /** Counts a failure, and says when to try again. */
+  failed(entry: Entry): number {
+    this.db.run("UPDATE messages SET failures = failures + 1 WHERE key = ?", entry.key);
+    return this.now() + Math.min(500 * 2 ** entry.failures, 5 * MINUTE_MS);
+  }
+
+  /** Sends the fallback next, unless there is newer text to try. */
   refuse(entry: Entry): void {
-    this.update(entry, "refused = 1, due_at = CASE WHEN refused THEN NULL ELSE 0 END");
+    this.update(entry, "refused = (version = ?)", entry.version);
   }
 
   /** Lets the rest of the thread go ahead. Plain posts all need one permission, and wait together. */
   postpone(entry: Entry, until: number): void {
     this.update(entry, "due_at = ?", until);
-    if (entry.discord_id !== null || entry.message.file) return;
+    if (entry.discord_id !== null || entry.message.file || entry.refused) return;
     this.db.run(
       "UPDATE messages SET due_at = ? WHERE thread = ? AND due_at = 0 AND discord_id IS NULL",
       until,
@@ -228,13 +256,9 @@ export class Outbox {
   }
 
   /** Holds the whole thread until `retryAt`, which keeps its order. */
-  delay(thread: string, retryAt: number, failures: number): void {
-    this.db.run(
-      "UPDATE threads SET retry_at = ?1, failures = ?2 WHERE key = ?3 AND (retry_at, failures) != (?1, ?2)",
-      retryAt,
-      failures,
-      thread,
-    );
+  delay(thread: string, retryAt: number): void {
+    const query = "UPDATE threads SET retry_at = ?1 WHERE key = ?2 AND retry_at != ?1";
+    this.db.run(query, retryAt, thread);
     this.schedule(thread);
   }
 

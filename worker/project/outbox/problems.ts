@@ -1,5 +1,5 @@
 import { code } from "../../discord/markdown.ts";
-import type { Permission } from "../../discord/permissions.ts";
+import { IN_CHANNEL, type Permission } from "../../discord/permissions.ts";
 import { ERROR, type Failure } from "../../discord/rest.ts";
 import type { Entry } from "./outbox.ts";
 
@@ -14,12 +14,12 @@ const DOING: Record<Action, string> = {
   look: "look for a message",
 };
 
-const AUTOMOD = [200000, 200001, 240000];
+/** An invalid body, one too large, AutoMod's two verdicts, and a harmful link. */
+const DISLIKED = [50035, 40005, 200000, 200001, 240000];
 
 /** Discord objects to what was written, so writing the same again cannot work. */
-export function isRefusal(failure: Failure): boolean {
-  if (failure.kind !== "refused") return false;
-  return failure.status === 400 || failure.status === 413 || AUTOMOD.includes(failure.code);
+export function isDisliked(failure: Failure): boolean {
+  return failure.kind === "refused" && DISLIKED.includes(failure.code);
 }
 
 /** What `/status` says of a failed call, with the remedy. */
@@ -31,15 +31,16 @@ export function problemOf(action: Action, entry: Entry, failure: Failure): strin
     return "Discord refused the bot token. Set a new `DISCORD_BOT_TOKEN`; sending resumes within 10 minutes.";
   }
   if (failure.code === ERROR.missingAccess || failure.code === ERROR.missingPermissions) {
-    const needed = failure.code === ERROR.missingAccess ? ["View Channels"] : needs(action, entry);
-    const names = needed.map((name) => `**${name}**`).join(" and ");
+    const unseen = failure.code === ERROR.missingAccess ? ["View Channels"] : [];
+    const names = `**${[...new Set([...unseen, ...needs(action, entry)])].join("**, **")}**`;
     return `${couldNot}: the bot needs ${names}. Grant that to its role, in Server Settings → Roles and in the channel's permissions, then run \`/status\` again.`;
   }
   return `${couldNot}: Discord said ${code(failure.message)} (code ${failure.code}).`;
 }
 
 function needs(action: Action, { key, thread, message }: Entry): Permission[] {
-  if (action === "channel") return ["Manage Channels"];
+  // A bot can give out only permissions that it holds.
+  if (action === "channel") return ["Manage Channels", ...IN_CHANNEL];
   if (action === "thread") return ["Create Public Threads"];
   if (action === "check" || action === "look") return ["Read Message History"];
   const send = key === thread ? "Send Messages" : "Send Messages in Threads";
