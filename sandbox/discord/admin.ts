@@ -12,6 +12,10 @@ export interface AdminActions {
   lockThread(id: string): void;
   /** Changes the bot's role. A channel whose overwrite allows the permission still grants it. */
   setBotPermission(name: Permission, granted: boolean): void;
+  /** The Message Content intent, which starts on. */
+  setMessageContent(on: boolean): void;
+  /** Freezes `last_message_id` in the guild's two listings. A channel made meanwhile has none. */
+  setListsLag(on: boolean): void;
   /** Moves snowflakes, signature timestamps, the nonce window, token ages and rate limits. */
   advanceClock(ms: number): void;
 }
@@ -39,6 +43,13 @@ export function adminActions(world: World): AdminActions {
     setBotPermission(name, granted) {
       const others = world.botPermissions & ~bit(name);
       world.botPermissions = granted ? others | bit(name) : others;
+    },
+    setMessageContent(on) {
+      world.messageContent = on;
+    },
+    setListsLag(on) {
+      const current = new Map([...world.channels.values()].map((it) => [it.id, it.lastMessageId]));
+      world.listedLastIds = on ? (world.listedLastIds ?? current) : undefined;
     },
     advanceClock(ms) {
       if (!Number.isFinite(ms) || ms < 0) throw new Error("The clock only moves forward");

@@ -46,7 +46,7 @@ async function decodeMultipart(contentType: string, bytes: Uint8Array): Promise<
     const slot = /^files\[(\d+)\]$/.exec(field)?.[1];
     if (field === "payload_json" && typeof value === "string") {
       payload.json = decodeJson(value);
-    } else if (slot === undefined || typeof value === "string") {
+    } else if (slot === undefined || typeof value === "string" || value.name === "") {
       throw invalid(field, "Expected payload_json, or files[n] with a file name");
     } else if (value.size > MAX_FILE_BYTES) {
       throw new Refusal("tooLarge");

@@ -1,6 +1,7 @@
 import { createServer } from "node:http";
 import { adminActions } from "./admin.ts";
 import type { AdminActions } from "./admin.ts";
+import { FILES_PREFIX, findAttachment, serveFile } from "./files.ts";
 import { Courier } from "./interactions/deliver.ts";
 import type { InlineResponse } from "./interactions/deliver.ts";
 import { send, Signer, verifyEndpoint } from "./interactions/endpoint.ts";
@@ -14,16 +15,28 @@ import type { Call } from "./rest/call.ts";
 import type { Injection } from "./rest/faults.ts";
 import { DEFAULT_RATES, RateLimits } from "./rest/rate-limits.ts";
 import type { Rates } from "./rest/rate-limits.ts";
+import { say } from "./say.ts";
+import type { SayOptions } from "./say.ts";
 import type { Command } from "./schemas/commands.ts";
 import { messageSnapshot, snapshot } from "./snapshots.ts";
 import type { MessageSnapshot } from "./snapshots.ts";
 import { World } from "./world.ts";
 import type { TextChannel, Thread, User } from "./world.ts";
 
+export type { FileInput } from "./files.ts";
 export type { InteractionResult } from "./interactions/deliver.ts";
 export type { Permission } from "./permissions.ts";
 export type { Fault } from "./rest/faults.ts";
-export type { Call, InlineResponse, Injection, MessageSnapshot, TextChannel, Thread, User };
+export type {
+  Call,
+  InlineResponse,
+  Injection,
+  MessageSnapshot,
+  SayOptions,
+  TextChannel,
+  Thread,
+  User,
+};
 
 export interface DiscordOptions {
   rateLimits?: Partial<Rates>;
@@ -52,10 +65,16 @@ export interface Discord extends UserActions, AdminActions {
   /** Sends any body to the endpoint; a string goes as it is. The answer is not judged or logged. */
   post(payload: unknown, options?: PostOptions): Promise<{ status: number; text: string }>;
 
+  /** Types a message, which reopens an archived thread. The endpoint is told nothing. */
+  say(channelId: string, text: string, options?: SayOptions): MessageSnapshot;
+
+  /** The bot, the owner, the stranger, and whoever else has posted. */
+  members(): readonly User[];
   channels(): readonly TextChannel[];
   threads(parentId?: string): readonly Thread[];
   /** Oldest first, ephemeral ones included. */
   messages(channelId?: string): readonly MessageSnapshot[];
+  fileBytes(attachmentId: string): Buffer | undefined;
   commands(): readonly Command[];
   canView(userId: string, channelId: string): boolean;
   readonly calls: readonly Call[];
@@ -79,6 +98,7 @@ export async function startDiscord(options: DiscordOptions = {}): Promise<Discor
   const courier = new Courier(world, signer, deadlineMs);
 
   const server = createServer((request, response) => {
+    if (request.url?.startsWith(FILES_PREFIX)) return serveFile(world, request, response);
     api.serve(request, response).catch((error: unknown) => {
       // A caller that went away in mid-body is ordinary. Anything else must fail the test.
       if (request.complete) world.violations.push(`The stand-in itself failed: ${String(error)}`);
@@ -88,9 +108,10 @@ export async function startDiscord(options: DiscordOptions = {}): Promise<Discor
   // Closing an idle socket just as the bot reuses it would be a fault that nobody injected.
   server.keepAliveTimeout = 0;
   const { port, close } = await listenOnLoopback(server, 0);
+  world.origin = `http://127.0.0.1:${port}`;
 
   return {
-    apiBase: `http://127.0.0.1:${port}${API_PREFIX}`,
+    apiBase: world.origin + API_PREFIX,
     botToken: world.botToken,
     applicationId: world.applicationId,
     botUserId: world.bot.id,
@@ -113,6 +134,9 @@ export async function startDiscord(options: DiscordOptions = {}): Promise<Discor
       return { status, text: bytes.toString() };
     },
 
+    say: (channelId, text, sayOptions) => say(world, channelId, text, sayOptions),
+
+    members: () => snapshot([...world.members.values()]),
     channels: () => snapshot(world.textChannels()),
     threads: (parentId) =>
       snapshot(world.threads().filter((it) => parentId === undefined || it.parentId === parentId)),
@@ -120,6 +144,10 @@ export async function startDiscord(options: DiscordOptions = {}): Promise<Discor
       [...world.messages.values()]
         .filter((message) => channelId === undefined || message.channelId === channelId)
         .map(messageSnapshot),
+    fileBytes(attachmentId) {
+      const file = findAttachment(world, attachmentId);
+      return file && Buffer.from(file.bytes);
+    },
     commands: () => snapshot(world.commands),
     canView(userId, channelId) {
       const channel = world.channels.get(channelId);

@@ -1,5 +1,6 @@
 import type { Upload } from "./body.ts";
 import { invalid, Refusal } from "./errors.ts";
+import { makeAttachment } from "./files.ts";
 import type { Row } from "./schemas/components.ts";
 import { EPHEMERAL, NO_PREVIEWS, SILENT } from "./schemas/message.ts";
 import type { AllowedMentions, MessageBody } from "./schemas/message.ts";
@@ -13,12 +14,14 @@ export function blankMessage(world: World, channelId: string, flags: number): Me
   return {
     id: world.nextId(),
     channelId,
+    authorId: world.bot.id,
     content: "",
     flags,
     embeds: [],
     components: [],
     files: [],
     pinged: [],
+    named: [],
     createdAt: world.now(),
     editCount: 0,
     loading: false,
@@ -82,7 +85,9 @@ function fill(world: World, base: Message, body: MessageBody, uploads: Upload[])
   };
   const parts = [message.content, message.embeds, message.components, message.files];
   if (parts.every((part) => part.length === 0)) throw new Refusal("emptyMessage");
-  return message;
+  // An edit does not inherit `allowed_mentions`, but leaves them alone if it leaves the text alone.
+  if (body.content === undefined) return message;
+  return { ...message, named: mentions(message.content, { users: body.allowed_mentions?.users }) };
 }
 
 function numbered(rows: Row[]): Row[] {
@@ -108,17 +113,18 @@ function attach(
       throw invalid("attachments", `${id} names neither an upload nor an existing attachment`);
     }
   }
-  const added = uploads.map(({ slot, name, text }) => ({
-    id: world.nextId(),
-    name: listed?.find(({ id }) => id === slot)?.filename ?? name,
-    text,
-  }));
+  const added = uploads.map(({ slot, name, text }) =>
+    makeAttachment(world, {
+      name: listed?.find(({ id }) => id === slot)?.filename ?? name,
+      bytes: text,
+    }),
+  );
   if (kept.length + added.length > 10) throw invalid("attachments", "At most 10 files");
   return [...kept, ...added];
 }
 
 /** Takes the worst case: a mention counts even inside code, and whoever can see the channel. */
-function mentions(content: string, allowed: AllowedMentions): string[] {
+export function mentions(content: string, allowed: AllowedMentions): string[] {
   const pinged = new Set<string>();
   for (const [, sigil, id = ""] of content.matchAll(/<@([!&]?)(\d+)>/g)) {
     const kind = sigil === "&" ? "roles" : "users";

@@ -1,10 +1,20 @@
 import { isEphemeral } from "./messages.ts";
 import type { Message } from "./world.ts";
 
+interface FileFacts {
+  id: string;
+  name: string;
+  size: number;
+  contentType: string | undefined;
+}
+
 export interface MessageSnapshot extends Readonly<Omit<Message, "files">> {
   /** The labels of its buttons, in order. */
   readonly buttons: readonly string[];
+  /** The text is empty for a file that is not UTF-8. */
   readonly files: readonly { readonly name: string; readonly text: string }[];
+  /** The same files, described. */
+  readonly attachments: readonly Readonly<FileFacts>[];
   readonly ephemeral: boolean;
 }
 
@@ -30,6 +40,12 @@ export function messageSnapshot(message: Message): MessageSnapshot {
         control.type === 2 ? [control.label ?? control.emoji?.name ?? ""] : [],
       ),
     files: message.files.map(({ name, text }) => ({ name, text })),
+    attachments: message.files.map(({ id, name, bytes, contentType }) => ({
+      id,
+      name,
+      size: bytes.length,
+      contentType,
+    })),
     ephemeral: isEphemeral(message),
   });
 }

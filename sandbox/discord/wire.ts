@@ -1,3 +1,4 @@
+import { attachmentJson } from "./files.ts";
 import type { Channel, Message, User, World } from "./world.ts";
 
 const LOADING_FLAG = 128;
@@ -8,8 +9,14 @@ function iso(time: number): string {
 }
 
 export function userJson(world: World, user: User): object {
-  const bot = user.id === world.bot.id ? true : undefined;
+  const bot = world.botIds.has(user.id) ? true : undefined;
   return { ...user, global_name: null, discriminator: "0", avatar: null, public_flags: 0, bot };
+}
+
+export function memberJson(world: World, user: User): object {
+  const joined_at = "2026-01-01T00:00:00.000000+00:00";
+  const voice = { deaf: false, mute: false };
+  return { user: userJson(world, user), roles: [], nick: null, joined_at, flags: 0, ...voice };
 }
 
 export function channelJson(world: World, channel: Channel): object {
@@ -46,34 +53,52 @@ export function channelJson(world: World, channel: Channel): object {
   };
 }
 
-export function messageJson(world: World, message: Message): object {
+/** The parts that the Message Content intent guards. */
+function contentJson(world: World, message: Message): object {
+  const readable =
+    world.messageContent || message.authorId === world.bot.id || message.addressesBot;
+  if (!readable) return { content: "", embeds: [], components: [], attachments: [] };
+  const { content, embeds, components, files, channelId } = message;
+  const attachments = files.map((file) => attachmentJson(world, channelId, file));
+  return { content, embeds, components, attachments };
+}
+
+function mentionsJson(world: World, { content, pinged, named }: Message): object {
+  return {
+    mentions: [...world.members.values()]
+      .filter(({ id }) => pinged.includes(id) || named.includes(id))
+      .map((user) => userJson(world, user)),
+    mention_roles: pinged.filter((id) => content.includes(`<@&${id}>`)),
+    mention_everyone: pinged.includes("everyone"),
+  };
+}
+
+function bareMessageJson(world: World, message: Message): object {
   const { id, channelId, replyTo } = message;
   const thread = world.channels.get(id);
+  const author = world.members.get(message.authorId);
   return {
     id,
-    type: message.invokedBy?.command ? 20 : replyTo ? 19 : 0,
+    type: message.type ?? (message.invokedBy?.command ? 20 : replyTo ? 19 : 0),
     channel_id: channelId,
-    author: userJson(world, world.bot),
-    content: message.content,
+    author: author && userJson(world, author),
+    ...contentJson(world, message),
+    ...mentionsJson(world, message),
     timestamp: iso(message.createdAt),
     edited_timestamp: message.editedAt === undefined ? null : iso(message.editedAt),
     flags: message.flags | (message.loading ? LOADING_FLAG : 0) | (thread ? HAS_THREAD_FLAG : 0),
-    embeds: message.embeds,
-    components: message.components,
-    attachments: message.files.map((file) => {
-      const url = `https://cdn.sandbox.invalid/${channelId}/${file.id}/${encodeURIComponent(file.name)}`;
-      const size = Buffer.byteLength(file.text);
-      return { id: file.id, filename: file.name, size, url, proxy_url: url };
-    }),
-    mentions: [world.owner, world.stranger]
-      .filter((user) => message.pinged.includes(user.id))
-      .map((user) => userJson(world, user)),
-    mention_roles: [],
-    mention_everyone: message.pinged.includes("everyone"),
     pinned: false,
     tts: false,
     thread: thread && channelJson(world, thread),
     message_reference: replyTo && { type: 0, message_id: replyTo, channel_id: channelId },
     webhook_id: message.invokedBy && world.applicationId,
   };
+}
+
+/** A reply carries its target, one level deep, or null once that has been deleted. */
+export function messageJson(world: World, message: Message): object {
+  const json = bareMessageJson(world, message);
+  if (message.replyTo === undefined) return json;
+  const target = world.messages.get(message.replyTo);
+  return { ...json, referenced_message: target ? bareMessageJson(world, target) : null };
 }

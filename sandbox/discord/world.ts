@@ -15,7 +15,7 @@ export interface User {
 interface Place {
   id: string;
   name: string;
-  lastMessageId?: string;
+  lastMessageId?: string | undefined;
 }
 
 export interface TextChannel extends Place {
@@ -37,13 +37,18 @@ export type Channel = TextChannel | Thread;
 export interface Attachment {
   id: string;
   name: string;
+  bytes: Buffer;
+  /** Empty unless the bytes are UTF-8. */
   text: string;
+  contentType?: string | undefined;
 }
 
-/** Always the bot's: people act only through interactions. */
 export interface Message {
   id: string;
   channelId: string;
+  authorId: string;
+  /** Set on system messages. The type of any other follows from how it was made. */
+  type?: number | undefined;
   content: string;
   flags: number;
   embeds: Embed[];
@@ -51,6 +56,10 @@ export interface Message {
   files: Attachment[];
   /** User ids, role ids and "everyone": each mention that `allowed_mentions` let through. */
   pinged: string[];
+  /** Mentioned users whom the latest `allowed_mentions` lists, even if silently or in an edit. */
+  named: string[];
+  /** Someone else's message that the bot can read without the Message Content intent. */
+  addressesBot?: boolean;
   createdAt: number;
   editedAt?: number;
   editCount: number;
@@ -58,7 +67,7 @@ export interface Message {
   loading: boolean;
   /** Stays set after the thread is deleted, since a message starts only one. */
   startedThread: boolean;
-  replyTo?: string;
+  replyTo?: string | undefined;
   /** Set on responses to an interaction. `command` is absent for clicks and forms. */
   invokedBy?: { userId: string; command?: string };
 }
@@ -84,9 +93,21 @@ export class World {
   readonly bot = this.#user("Gravity Relay");
   readonly owner = this.#user("owner");
   readonly stranger = this.#user("visitor");
+  readonly otherBot = this.#user("Another app");
   readonly generalId = this.nextId();
+  /** Whoever posts a message joins these. */
+  readonly members = new Map([this.bot, this.owner, this.stranger].map((it) => [it.id, it]));
+  readonly botIds = new Set([this.bot.id]);
+  readonly fileKey = randomBytes(32);
+  /** Files given to slash commands, which belong to no message. */
+  readonly commandFiles: Attachment[] = [];
 
   botPermissions = INVITE_PERMISSIONS;
+  /** Where the stand-in listens. */
+  origin = "";
+  messageContent = true;
+  /** While the guild's listings lag: the last message that they report for each channel. */
+  listedLastIds: Map<string, string | undefined> | undefined;
   interactionsUrl: string | undefined;
   commands: Command[] = [];
   readonly commandCreationTimes: number[] = [];

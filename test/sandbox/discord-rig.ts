@@ -13,6 +13,22 @@ export const button = (label: string, custom_id = label) => ({
   custom_id,
 });
 export const row = (...components: object[]) => ({ type: 1, components });
+export const menu = (min_values: number, max_values: number) => ({
+  type: 3,
+  custom_id: "menu",
+  min_values,
+  max_values,
+  options: ["a", "b", "c"].map((value) => ({ label: value.toUpperCase(), value })),
+});
+export const ASK = {
+  name: "ask",
+  description: "Send a prompt",
+  options: [
+    { type: 3, name: "prompt", description: "What to do", required: true },
+    { type: 3, name: "model", description: "Which model", autocomplete: true },
+    { type: 11, name: "file", description: "An image or a text file" },
+  ],
+};
 export const textInput = (custom_id: string) => ({
   type: 18,
   label: "Reason",

@@ -4,18 +4,19 @@ import { invalid, parse, Refusal } from "../errors.ts";
 import { blankMessage, draftEdit, draftMessage, saveMessage } from "../messages.ts";
 import { permissionsIn } from "../permissions.ts";
 import type { Modal } from "../schemas/components.ts";
-import { callback } from "../schemas/message.ts";
+import { callback, suggestions } from "../schemas/message.ts";
+import type { Suggestion } from "../schemas/message.ts";
 import { messageSnapshot, snapshot } from "../snapshots.ts";
 import type { MessageSnapshot } from "../snapshots.ts";
-import { channelJson, messageJson, userJson } from "../wire.ts";
+import { channelJson, memberJson, messageJson } from "../wire.ts";
 import type { Message, User, World } from "../world.ts";
 import { envelope, send } from "./endpoint.ts";
 import type { SignedRequest, Signer } from "./endpoint.ts";
 
 /** Something that a user did. */
 export interface Action {
-  /** 2 command, 3 component, 5 modal submit. */
-  type: 2 | 3 | 5;
+  /** 2 command, 3 component, 4 autocomplete, 5 modal submit. */
+  type: 2 | 3 | 4 | 5;
   data: object;
   user: User;
   channelId: string;
@@ -23,6 +24,8 @@ export interface Action {
   /** The message that was clicked, or whose click opened the modal. */
   messageId?: string | undefined;
   command?: string;
+  /** The type of the option that an autocomplete is for. */
+  focusedType?: number;
 }
 
 export interface InteractionResult {
@@ -36,6 +39,7 @@ export interface InteractionResult {
   /** What the response made or updated, as it was just then. */
   readonly message?: MessageSnapshot;
   readonly modal?: Modal;
+  readonly choices?: readonly Suggestion[];
   readonly action: Readonly<Action>;
   /**
    * Sends the same signed bytes again. An interaction has one first response, so the answer is
@@ -63,10 +67,21 @@ interface Effect {
   callback: number;
   message?: Message;
   modal?: Modal;
+  choices?: Suggestion[];
 }
 
 type Outcome = Pick<InteractionResult, "status"> &
-  Partial<Pick<InteractionResult, "callback" | "failure" | "message" | "modal">>;
+  Partial<Pick<InteractionResult, "callback" | "failure" | "message" | "modal" | "choices">>;
+
+function readChoices({ focusedType }: Action, json: unknown): Suggestion[] {
+  const { choices } = parse(suggestions, json).data;
+  const fits = ({ value }: Suggestion): boolean =>
+    focusedType === 4
+      ? Number.isInteger(value)
+      : typeof value === (focusedType === 3 ? "string" : "number");
+  if (!choices.every(fits)) throw invalid("choices", "Values must have the option's type");
+  return choices;
+}
 
 /** Carries a user's action to the endpoint, then judges and applies the answer. */
 export class Courier {
@@ -101,14 +116,7 @@ export class Courier {
       locale: "en-US",
       channel_id: channelId,
       channel: channel && { ...channelJson(world, channel), guild_id: guild, permissions },
-      member: {
-        user: userJson(world, user),
-        roles: [],
-        nick: null,
-        joined_at: "2026-01-01T00:00:00.000000+00:00",
-        flags: 0,
-        permissions,
-      },
+      member: { ...memberJson(world, user), permissions },
       message: message && messageJson(world, message),
       app_permissions: String(permissionsIn(world, world.bot.id, channel)),
       context: 0,
@@ -144,7 +152,7 @@ export class Courier {
     if (type === 3 && !this.world.messages.has(messageId)) return "The message no longer exists";
     if (channel.kind === "thread") {
       if (channel.locked) return "The thread is locked";
-      channel.archived = false;
+      if (type !== 4) channel.archived = false;
     }
     return undefined;
   }
@@ -181,9 +189,10 @@ export class Courier {
       const body = payload.json;
       this.responses.push({ interactionId: id, interactionType: action.type, status, body });
       const effect = this.#interpret(action, payload);
-      if (!isReplay) this.#apply(interaction, effect);
+      if (!isReplay && action.type !== 4) this.#apply(interaction, effect);
       const message = effect.message && messageSnapshot(effect.message);
-      return { status, callback: effect.callback, message, modal: snapshot(effect.modal) };
+      const { modal, choices } = snapshot({ modal: effect.modal, choices: effect.choices });
+      return { status, callback: effect.callback, message, modal, choices };
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       const failure = error.message;
@@ -193,6 +202,7 @@ export class Courier {
 
   #interpret(action: Action, { json, uploads }: Payload): Effect {
     const { world } = this;
+    if (action.type === 4) return { callback: 8, choices: readChoices(action, json) };
     const response = parse(callback, json);
     const invokedBy = { userId: action.user.id, command: action.command };
     switch (response.type) {

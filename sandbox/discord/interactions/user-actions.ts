@@ -1,8 +1,9 @@
 import { distinct } from "../schemas/common.ts";
 import type { Control } from "../schemas/components.ts";
+import type { Suggestion } from "../schemas/message.ts";
 import type { MessageSnapshot } from "../snapshots.ts";
 import type { User, World } from "../world.ts";
-import { commandData } from "./command-data.ts";
+import { autocompleteData, commandData } from "./command-data.ts";
 import type { OptionValues } from "./command-data.ts";
 import type { Courier, InteractionResult } from "./deliver.ts";
 import { modalData } from "./modal-data.ts";
@@ -26,6 +27,16 @@ export interface CommandOptions extends Actor {
   options?: OptionValues;
 }
 
+export interface AutocompleteOptions extends CommandOptions {
+  /** The option being typed. Its text so far is in `options`, or else is empty. */
+  focused: string;
+}
+
+export interface AutocompleteResult extends InteractionResult {
+  /** Empty if the interaction failed. */
+  readonly choices: readonly Suggestion[];
+}
+
 /**
  * Each rejects if the client would offer no such action. None asks whether the user can see the
  * channel or may use the command: an admin can allow either, so the bot must do its own checking.
@@ -33,6 +44,7 @@ export interface CommandOptions extends Actor {
 export interface UserActions {
   /** Runs a registered slash command. Subcommands follow the name, as in "rules add". */
   command(name: string, options?: CommandOptions): Promise<InteractionResult>;
+  autocomplete(name: string, options: AutocompleteOptions): Promise<AutocompleteResult>;
   /**
    * Presses a button of this snapshot, whatever the message has become since, like a phone that
    * has not yet received an edit. Take a new snapshot to press what is there now.
@@ -86,9 +98,16 @@ export function userActions(world: World, courier: Courier): UserActions {
   return {
     async command(name, settings = {}) {
       const { user = world.owner, channelId = world.generalId, options = {}, guildId } = settings;
-      const data = commandData(world, name, options);
+      const data = commandData(world, { name, channelId, values: options });
       const command = name.replace(/^\//, "");
       return courier.deliver({ type: 2, data, user, guildId, channelId, command });
+    },
+
+    async autocomplete(name, settings) {
+      const { user = world.owner, channelId = world.generalId, options = {}, guildId } = settings;
+      const asked = autocompleteData(world, { name, channelId, values: options }, settings.focused);
+      const result = await courier.deliver({ type: 4, ...asked, user, guildId, channelId });
+      return Object.freeze({ ...result, choices: result.choices ?? [] });
     },
 
     async click(message, label, options = {}) {

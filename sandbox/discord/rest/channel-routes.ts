@@ -14,8 +14,10 @@ function channelName(name: string): string {
 }
 
 function listing(world: World, channels: Channel[]): object[] {
+  const { listedLastIds: stale } = world;
   return channels
     .filter((channel) => can(world, world.bot.id, "VIEW_CHANNEL", channel))
+    .map((channel) => (stale ? { ...channel, lastMessageId: stale.get(channel.id) } : channel))
     .map((channel) => channelJson(world, channel));
 }
 

@@ -1,10 +1,11 @@
 import { parse, Refusal } from "../errors.ts";
 import { commandList } from "../schemas/commands.ts";
-import { userJson } from "../wire.ts";
+import { memberJson, userJson } from "../wire.ts";
 import type { World } from "../world.ts";
 import type { Route, RouteRequest } from "./route.ts";
 
 const GUILD_NAME = "Gravity Relay sandbox";
+const MESSAGE_CONTENT_FLAG = 1 << 19;
 const DAY_MS = 24 * 60 * 60 * 1000;
 
 export function checkGuild({ world, param }: RouteRequest): void {
@@ -45,7 +46,7 @@ export const guildRoutes: Route[] = [
     method: "GET",
     path: "/users/:user",
     handle({ world, param }) {
-      const user = [world.bot, world.owner, world.stranger].find(({ id }) => id === param("user"));
+      const user = world.members.get(param("user"));
       if (!user) throw new Refusal("unknownUser");
       return userJson(world, user);
     },
@@ -61,7 +62,7 @@ export const guildRoutes: Route[] = [
       bot_public: false,
       owner: userJson(world, world.owner),
       team: null,
-      flags: 0,
+      flags: world.messageContent ? MESSAGE_CONTENT_FLAG : 0,
       interactions_endpoint_url: world.interactionsUrl ?? null,
     }),
   },
@@ -72,6 +73,16 @@ export const guildRoutes: Route[] = [
       checkGuild(request);
       const { guildId, owner } = request.world;
       return { id: guildId, name: GUILD_NAME, icon: null, owner_id: owner.id, features: [] };
+    },
+  },
+  {
+    method: "GET",
+    path: "/guilds/:guild/members/:user",
+    handle(request) {
+      checkGuild(request);
+      const user = request.world.members.get(request.param("user"));
+      if (!user) throw new Refusal("unknownMember");
+      return memberJson(request.world, user);
     },
   },
   {

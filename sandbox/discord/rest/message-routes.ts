@@ -9,7 +9,7 @@ import {
 } from "../messages.ts";
 import { can, demand, refuseIfLocked, visibleChannel } from "../permissions.ts";
 import { historyQuery } from "../schemas/channel.ts";
-import { messageCreate, messageEdit } from "../schemas/message.ts";
+import { messageCreate, messageEdit, SILENT } from "../schemas/message.ts";
 import type { MessageBody } from "../schemas/message.ts";
 import { messageJson } from "../wire.ts";
 import type { Channel, Message, World } from "../world.ts";
@@ -55,6 +55,13 @@ function earlierWithNonce(world: World, nonce: string): Message | undefined {
   return message;
 }
 
+function makeReply(world: World, message: Message, target: Message, body: MessageBody): void {
+  message.replyTo = target.id;
+  const mentionsAuthor = body.allowed_mentions ? body.allowed_mentions.replied_user : true;
+  if (!mentionsAuthor || target.authorId === world.bot.id || message.flags & SILENT) return;
+  message.pinged = [...new Set([...message.pinged, target.authorId])];
+}
+
 function createMessage({ world, param, json, uploads }: RouteRequest): object {
   const channel = visibleChannel(world, param("channel"));
   const body = parse(messageCreate, json);
@@ -72,8 +79,9 @@ function createMessage({ world, param, json, uploads }: RouteRequest): object {
     if (!can(world, world.bot.id, "READ_MESSAGE_HISTORY", channel)) {
       throw new Refusal("replyNeedsHistory");
     }
-    if (history(world, channel).some(({ id }) => id === reference.message_id)) {
-      message.replyTo = reference.message_id;
+    const target = history(world, channel).find(({ id }) => id === reference.message_id);
+    if (target) {
+      makeReply(world, message, target, body);
     } else if (reference.fail_if_not_exists !== false) {
       throw invalid("message_reference", "Unknown message");
     }
@@ -88,6 +96,7 @@ function editMessage({ world, param, json, uploads }: RouteRequest): object {
   const channel = visibleChannel(world, param("channel"));
   const body = parse(messageEdit, json);
   const message = messageIn(world, channel, param("message"));
+  if (message.authorId !== world.bot.id) throw new Refusal("notAuthor");
   refuseIfArchived(channel);
   refuseIfLocked(world, channel);
   demandExtras(world, channel, body, uploads);
@@ -116,6 +125,7 @@ export const messageRoutes: Route[] = [
     handle({ world, param }) {
       const channel = visibleChannel(world, param("channel"));
       const message = messageIn(world, channel, param("message"));
+      if (message.authorId !== world.bot.id) demand(world, "MANAGE_MESSAGES", channel);
       refuseIfArchived(channel);
       world.messages.delete(message.id);
       return undefined;

@@ -95,6 +95,19 @@ export const messageCreate = interactionMessage.extend({
     .optional(),
 });
 
+const suggestion = z.strictObject({
+  name: text(1, 100),
+  value: z.union([text(1, 100), z.number()]),
+});
+
+export type Suggestion = z.output<typeof suggestion>;
+
+/** The only answer to an autocomplete, and an answer to nothing else. */
+export const suggestions = z.strictObject({
+  type: z.literal(8),
+  data: z.strictObject({ choices: z.array(suggestion).max(25) }),
+});
+
 export const callback = z.discriminatedUnion("type", [
   z.strictObject({ type: z.literal(4), data: interactionMessage }),
   z.strictObject({
