@@ -1,4 +1,7 @@
 import { Conversation, type ConversationHost, type ConversationOptions } from "./conversation.ts";
+import type { Message } from "./messages.ts";
+import { defaultModels } from "./models.ts";
+import { Review } from "./review.ts";
 import { statusOf, withStatus } from "./steps.ts";
 import type { Era, Switches } from "./switches.ts";
 import type { Slot, Snapshot } from "./trajectory.ts";
@@ -14,23 +17,31 @@ export interface View extends Snapshot {
   readonly live: boolean;
 }
 
+export type PromptListener = (conversation: Conversation, prompt: Message) => void;
+
 /** The conversations, which outlast any one server process. */
 export class Agent implements ConversationHost {
   readonly era: Era;
   readonly folders: string[];
   readonly switches: Switches;
-  readonly home: string;
+  readonly home: string | undefined;
   readonly conversations = new Map<string, Conversation>();
+  readonly review: Review;
+  readonly promptListeners = new Set<PromptListener>();
+  models = defaultModels();
+  /** The conversation that the editor's panel shows. */
+  panel: Conversation | undefined;
 
   readonly #watchers = new Set<(id: string) => void>();
   readonly #frozen = new WeakMap<Conversation, View>();
   readonly #canceled = new WeakMap<Slot, Slot>();
 
-  constructor(era: Era, folders: string[], switches: Switches, home: string) {
+  constructor(era: Era, folders: string[], switches: Switches, home: string | undefined) {
     this.era = era;
     this.folders = folders;
     this.switches = switches;
     this.home = home;
+    this.review = new Review(switches);
   }
 
   create(options: ConversationOptions): Conversation {
@@ -39,17 +50,23 @@ export class Agent implements ConversationHost {
       throw new Error(`Conversation ${conversation.id} already exists.`);
     }
     this.conversations.set(conversation.id, conversation);
+    if (conversation.startedBy === "desk" && !conversation.otherWindow) this.panel = conversation;
     this.changed(conversation);
     return conversation;
   }
 
-  changed({ id }: Conversation): void {
+  changed({ id }: { id: string }): void {
     for (const watcher of this.#watchers) watcher(id);
   }
 
   removed(conversation: Conversation): void {
     this.conversations.delete(conversation.id);
+    if (this.panel === conversation) this.panel = undefined;
     this.changed(conversation);
+  }
+
+  prompted(conversation: Conversation, prompt: Message): void {
+    for (const listener of this.promptListeners) listener(conversation, prompt);
   }
 
   watch(watcher: (id: string) => void): () => void {

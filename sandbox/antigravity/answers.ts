@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { at, jsonObject, listAt, patch, textAt, type JsonObject } from "./json.ts";
+import { at, compact, isObject, jsonObject, listAt, patch, textAt } from "./json.ts";
+import type { Json, JsonObject } from "./json.ts";
 import { commandOf, variantOf, type Step } from "./steps.ts";
 import type { Era } from "./switches.ts";
 import { decode, enumOf, flag, RpcError, text } from "./wire.ts";
@@ -95,12 +96,27 @@ function denial(step: Step, instruction = ""): Verdict {
   return { kind: "denied", error: instruction ? `${error}: ${instruction}` : error };
 }
 
-function answersEveryQuestion(step: Step, answer: JsonObject): boolean {
+function responseTo(question: Json, answer: JsonObject): Json | undefined {
   const responses = listAt(answer, "askQuestion", "responses");
+  return responses.find((each) => at(each, "question") === at(question, "question"));
+}
+
+/** Each question in the step's own payload gains its answer. The request stays as it was. */
+export function withResponses(step: Step, answer: JsonObject): Step {
+  if (!step.askQuestion) return step;
+  const questions = listAt(step, "askQuestion", "questions").map((question) => {
+    const response = responseTo(question, answer);
+    return isObject(question) && isObject(response) ? patch(question, compact(response)) : question;
+  });
+  return patch(step, { askQuestion: { questions } });
+}
+
+function answersEveryQuestion(step: Step, answer: JsonObject): boolean {
   return listAt(step.requestedInteraction, "askQuestion", "questions").every((question) => {
-    const response = responses.find((each) => at(each, "question") === at(question, "question"));
+    const response = responseTo(question, answer);
     const offered = listAt(question, "options").map((option) => at(option, "id"));
     const picked = listAt(response, "selectedOptionIds");
+    if (picked.length > 1 && !at(question, "isMultiSelect")) return false;
     if (picked.length > 0) return picked.every((id) => offered.includes(id));
     return Boolean(at(response, "writeInResponse") || at(response, "skipped"));
   });

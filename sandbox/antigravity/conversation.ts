@@ -1,12 +1,21 @@
 import { randomBytes, randomUUID } from "node:crypto";
-import { jsonObject, patch, type JsonObject } from "./json.ts";
-import { commandPrompt, filePrompt, variantPrompt } from "./prompts.ts";
-import type { Details, Prompt, Setting } from "./prompts.ts";
-import { asGeneric, withStatus } from "./steps.ts";
-import type { Switches } from "./switches.ts";
-import { Trajectory, type Defect } from "./trajectory.ts";
-import { Wait } from "./wait.ts";
-import { fileUri } from "./wire.ts";
+import { join, resolve } from "node:path";
+import { artifactAction, codeAction, readContent, writeContent, type Content } from "./edits.ts";
+import { errorMessage, type Failure } from "./failures.ts";
+import { dataFolder } from "./footprint.ts";
+import type { JsonObject } from "./json.ts";
+import { APPROVED, deskInput, REQUESTED_CHANGES, userInput } from "./messages.ts";
+import type { DeskSettings, Input, Message } from "./messages.ts";
+import type { Model } from "./models.ts";
+import { commandPrompt, filePrompt, questionsPrompt, variantPrompt } from "./prompts.ts";
+import type { Details, Prompt, Question, Setting } from "./prompts.ts";
+import type { Review } from "./review.ts";
+import { asGeneric, type CommandResult } from "./steps.ts";
+import type { Era, Switches } from "./switches.ts";
+import { Trajectory } from "./trajectory.ts";
+import { Turns } from "./turns.ts";
+import type { Wait } from "./wait.ts";
+import { fileUri, pathOf } from "./wire.ts";
 
 export interface ConversationOptions {
   title?: string;
@@ -18,104 +27,97 @@ export interface ConversationOptions {
   workspacesIn?: "workspaces" | "trajectoryMetadata" | "workspaceUris";
   /** By default, true when it has folders and shares none with the server. */
   otherWindow?: boolean;
+  /** One started at the desk, the default, is listed at once and shown in the panel. */
+  startedBy?: "desk" | "client";
 }
 
 export interface ConversationHost extends Setting {
-  changed(conversation: Conversation): void;
+  readonly era: Era;
+  readonly home: string | undefined;
+  readonly models: Model[];
+  readonly review: Review;
+  panel: Conversation | undefined;
+  changed(conversation: { id: string }): void;
   removed(conversation: Conversation): void;
+  prompted(conversation: Conversation, prompt: Message): void;
 }
 
-/** Plays the agent's side of one chat. */
-export class Conversation {
+function toolCall(name: string, args: JsonObject): JsonObject {
+  return { id: randomBytes(4).toString("hex"), name, argumentsJson: JSON.stringify(args) };
+}
+
+/** Plays one chat: the agent's side, and the person at the desk. */
+export class Conversation extends Turns {
   readonly id: string;
   readonly trajectoryId: string;
-  readonly title: string;
+  title: string;
   readonly folders: string[];
   readonly workspacesIn: NonNullable<ConversationOptions["workspacesIn"]>;
   readonly otherWindow: boolean;
-  readonly trajectory: Trajectory;
+  readonly startedBy: NonNullable<ConversationOptions["startedBy"]>;
+  /** Each message taken from a client, including those still queued. */
+  readonly prompts: Message[] = [];
 
   readonly #host: ConversationHost;
-  readonly #waits = new Map<number, Wait>();
-  /** The index of the planner step that is still being generated. */
-  #thought: number | undefined;
+  #queue: Input[] = [];
+  #lastMessage: Message | undefined;
+  #planPath: string | undefined;
 
   constructor(host: ConversationHost, options: ConversationOptions) {
+    const { id = randomUUID(), trajectoryId = randomUUID() } = options;
+    super(new Trajectory(id, trajectoryId, () => host.changed({ id })), host.switches);
     this.#host = host;
-    this.id = options.id ?? randomUUID();
-    this.trajectoryId = options.trajectoryId ?? randomUUID();
+    this.id = id;
+    this.trajectoryId = trajectoryId;
     this.title = options.title ?? "";
     this.folders = options.folders ?? host.folders;
     this.workspacesIn = options.workspacesIn ?? "workspaces";
+    this.startedBy = options.startedBy ?? "desk";
     const own = host.folders.map(fileUri);
     const shared = this.folders.some((folder) => own.includes(fileUri(folder)));
     this.otherWindow = options.otherWindow ?? (this.folders.length > 0 && !shared);
-    this.trajectory = new Trajectory(this.id, this.trajectoryId, () => host.changed(this));
   }
 
-  /** Appends finished steps. */
-  pad(count: number): void {
-    this.#endThought();
-    for (let made = 0; made < count; made++) this.#appendFinished();
-    this.trajectory.publish();
+  /** Typed at the desk. Settings that are not given stay as the last message had them. */
+  prompt(text: string, settings: DeskSettings = {}): void {
+    if (!this.otherWindow) this.#host.panel = this;
+    this.#beginTurn(this.#deskInput(text, settings));
   }
 
-  /** The agent is busy, and needs nothing from the user. */
-  think(): void {
-    this.#endThought();
-    this.#thought = this.trajectory.slots.length;
-    const plannerResponse = { thinking: "Working out what to do next." };
-    const step = this.trajectory.nextStep("PLANNER_RESPONSE", "GENERATING", { plannerResponse });
-    this.trajectory.slots.push({ step });
-    this.trajectory.running = true;
-    this.trajectory.publish();
+  /** Answers the latest artifact that requested feedback. */
+  answerPlanAtDesk(approve: boolean, comment?: string): void {
+    if (!this.#planPath) throw new Error("No artifact has requested feedback.");
+    const approvalStatus = approve ? APPROVED : REQUESTED_CHANGES;
+    const answer = { artifactUri: fileUri(this.#planPath), fullFile: {}, approvalStatus, comment };
+    this.#beginTurn(this.#deskInput("", {}, [answer]));
   }
 
-  /** A finished reply. It completes the step that `think` began, if there is one. */
-  say(text: string): void {
-    const plannerResponse = {
-      response: text,
-      modifiedResponse: text,
-      messageId: `bot-${randomUUID()}`,
-      stopReason: "STOP_REASON_STOP_PATTERN",
-    };
-    if (this.#thought === undefined) {
-      const step = this.trajectory.nextStep("PLANNER_RESPONSE", "DONE", { plannerResponse });
-      this.trajectory.slots.push({ step });
-    }
-    this.#endThought({ plannerResponse });
-    this.trajectory.publish();
+  /** Accepts or rejects every pending file that this conversation edited. */
+  reviewAtDesk(accept: boolean): void {
+    const { review } = this.#host;
+    for (const path of review.paths(this)) review.settle(path, accept, "ALL");
   }
 
-  /** Ends the turn. Whatever still waits is cancelled, and whatever runs is done. */
-  finish(): void {
-    for (const wait of this.#waits.values()) {
-      wait.end(wait.status === "WAITING" ? "CANCELED" : "DONE");
-    }
-    this.#endThought();
-    this.#goIdle();
+  /** Takes a client's message. During a turn, it is queued until that turn finishes. */
+  receive(input: Input): void {
+    if (this.#host.switches.frozen) return;
+    this.prompts.push(input.message);
+    this.#queue.push(input);
+    this.#deliver();
   }
 
-  /** Cuts the turn short, as the stop button does. */
-  interrupt(waitingBecomes: Switches["canceledWait"] = "canceled"): void {
-    for (const wait of this.#waits.values()) {
-      if (wait.status !== "WAITING" || waitingBecomes === "canceled") wait.cancel();
-      else if (waitingBecomes === "error") wait.end("ERROR", "context canceled");
-    }
-    this.#endThought({}, "CANCELED");
-    this.#goIdle();
+  receiveInPanel(text: string): void {
+    this.receive(this.#deskInput(text, {}));
   }
 
-  /** Drops the steps from `index` on. Their indices will be used again. */
-  revert(index: number): void {
-    this.trajectory.slots.splice(index);
-    for (const wait of this.#waits.values()) {
-      if (wait.index < index) continue;
-      this.#waits.delete(wait.index);
-      wait.end("CLEARED");
-    }
-    this.#endThought();
-    this.#goIdle();
+  override finish(): void {
+    super.finish();
+    this.#deliver();
+  }
+
+  override interrupt(waitingBecomes?: Switches["canceledWait"]): void {
+    this.#queue = [];
+    super.interrupt(waitingBecomes);
   }
 
   remove(): void {
@@ -123,34 +125,70 @@ export class Conversation {
     this.interrupt();
   }
 
-  /** Appends a step as given, such as a recording. */
-  push(rawStep: unknown): Wait {
-    this.#endThought();
-    const slot = { step: jsonObject.parse(rawStep), raw: true };
-    return this.#track(new Wait(this.trajectory, this.#host.switches, slot));
+  /** Starts a tool that needs no permission. Returns a function that finishes it. */
+  useTool(summary: string): () => void {
+    const args = { Query: "TODO" };
+    const metadata = {
+      toolCall: toolCall("grep_search", args),
+      toolSummary: summary,
+      toolAction: summary,
+    };
+    const payload = { generic: { args } };
+    const tool = this.begin(this.trajectory.nextStep("GENERIC", "RUNNING", payload, metadata));
+    return () => tool.end("DONE");
   }
 
-  /** Overwrites a step. One that already has a Wait keeps it. */
-  replace(index: number, rawStep: unknown): Wait {
-    if (!this.trajectory.slots[index]) throw new Error(`There is no step ${index} to replace.`);
-    if (this.#thought === index) this.#thought = undefined;
-    const slot = { step: jsonObject.parse(rawStep), raw: true };
-    const wait = this.#waits.get(index);
-    wait?.replace(slot);
-    return wait ?? this.#track(new Wait(this.trajectory, this.#host.switches, slot, index));
+  task(taskName: string, taskStatus: string): void {
+    const taskBoundary = { taskName, taskStatus, mode: "AGENT_MODE_EXECUTION" };
+    this.append("TASK_BOUNDARY", { taskBoundary });
   }
 
-  pushOversized(): void {
-    this.#pushDefective("oversized");
+  notify(text: string, options: { review?: string[]; blocking?: boolean } = {}): void {
+    const notifyUser = {
+      notificationContent: text,
+      reviewAbsoluteUris: options.review?.map(fileUri),
+      isBlocking: options.blocking,
+    };
+    this.#planPath = options.review?.[0] ?? this.#planPath;
+    this.append("NOTIFY_USER", { notifyUser });
   }
 
-  pushInvalidUtf8(): void {
-    this.#pushDefective("utf8");
+  /** Ends the turn, unless the agent is going to try again. */
+  fail(failure: Failure, { retry = false }: { retry?: boolean } = {}): void {
+    if (retry) this.trajectory.running = true;
+    this.append("ERROR_MESSAGE", errorMessage(failure), { source: "CORTEX_STEP_SOURCE_SYSTEM" });
+    if (!retry) this.finish();
   }
 
-  askCommand(command: string, options: { cwd?: string } = {}): Wait {
+  /** Really writes, creates or deletes the file. A relative path starts at the first folder. */
+  edit(file: string, content: Content): void {
+    const path = resolve(pathOf(this.folders[0] ?? this.#home), file);
+    if (content === undefined && readContent(path) === undefined) {
+      throw new Error(`There is no ${path} to delete.`);
+    }
+    const change = writeContent(path, content);
+    const { review, switches } = this.#host;
+    review.add(change, this, this.append("CODE_ACTION", codeAction(change, switches)));
+  }
+
+  /** Writes one of the agent's own documents, which never awaits a diff review. Gives its path. */
+  artifact(
+    name: string,
+    text: string,
+    { requestFeedback = false, step = true }: { requestFeedback?: boolean; step?: boolean } = {},
+  ): string {
+    const { era, switches } = this.#host;
+    const change = writeContent(join(dataFolder(this.#home, era), "brain", this.id, name), text);
+    if (requestFeedback) this.#planPath = change.path;
+    if (step) this.append("CODE_ACTION", artifactAction(change, switches, requestFeedback));
+    return change.path;
+  }
+
+  askCommand(command: string, { cwd, ...result }: { cwd?: string } & CommandResult = {}): Wait {
     const variant = this.#host.switches.commandVariant;
-    return this.#ask(commandPrompt(variant, { ...options, command }, this.#setting));
+    const wait = this.#ask(commandPrompt(variant, { cwd, command }, this.#setting));
+    wait.result = result;
+    return wait;
   }
 
   askFile(
@@ -170,57 +208,52 @@ export class Conversation {
     return this.askVariant("askQuestion", { message, options });
   }
 
-  waitAt(index: number): Wait | undefined {
-    return this.#waits.get(index);
+  askQuestions(questions: Question[]): Wait {
+    return this.#ask(questionsPrompt(questions));
   }
 
   get #setting(): Setting {
     return { folders: this.folders, switches: this.#host.switches };
   }
 
+  get #home(): string {
+    if (this.#host.home === undefined) throw new Error("This needs the simulator's `home` option.");
+    return this.#host.home;
+  }
+
   #ask({ type, tool, summary, args, payload, request }: Prompt): Wait {
-    this.#endThought();
-    const id = randomBytes(4).toString("hex");
     const typed = this.trajectory.nextStep(
       type,
       "WAITING",
       { ...payload, requestedInteraction: request },
-      { toolCall: { id, name: tool, argumentsJson: JSON.stringify(args) }, toolSummary: summary },
+      { toolCall: toolCall(tool, args), toolSummary: summary },
     );
-    const { switches } = this.#host;
-    const step = switches.waitingStepType === "generic" ? asGeneric(typed) : typed;
-    return this.#track(new Wait(this.trajectory, switches, { step }));
+    return this.begin(this.#host.switches.waitingStepType === "generic" ? asGeneric(typed) : typed);
   }
 
-  #track(wait: Wait): Wait {
-    this.#waits.set(wait.index, wait);
-    return wait;
+  #deskInput(text: string, settings: DeskSettings, comments?: JsonObject[]): Input {
+    const model = settings.model ?? this.#lastMessage?.model ?? this.#host.models[0]?.model;
+    const policy = settings.policy ?? this.#lastMessage?.policy;
+    return deskInput(this.#host.era, text, { model, policy }, comments);
   }
 
-  #appendFinished(defect?: Defect): void {
-    const absolutePathUri = `${fileUri(this.folders[0] ?? "/srv/shared")}/README.md`;
-    const viewFile = { absolutePathUri, endLine: 11, numLines: 12, numBytes: 340 };
-    const step = this.trajectory.nextStep("VIEW_FILE", "DONE", { viewFile });
-    this.trajectory.slots.push({ step, defect });
+  #deliver(): void {
+    const input = this.trajectory.running ? undefined : this.#queue.shift();
+    if (!input) return;
+    this.#beginTurn(input);
+    if (input.message.model === undefined) this.fail("noModel");
+    else this.#host.prompted(this, input.message);
   }
 
-  #pushDefective(defect: Defect): void {
-    this.#endThought();
-    this.#appendFinished(defect);
-    this.trajectory.publish();
-  }
-
-  #endThought(changes: JsonObject = {}, status = "DONE"): void {
-    if (this.#thought === undefined) return;
-    const { slots } = this.trajectory;
-    const slot = slots[this.#thought];
-    if (slot) slots[this.#thought] = { step: withStatus(patch(slot.step, changes), status) };
-    this.#thought = undefined;
-  }
-
-  /** A conversation that awaits an answer is never idle. */
-  #goIdle(): void {
-    this.trajectory.running = [...this.#waits.values()].some((wait) => wait.status === "WAITING");
-    this.trajectory.publish();
+  #beginTurn(input: Input): void {
+    const { review, switches } = this.#host;
+    if (switches.acceptEditsOnChat) {
+      const paths = review.paths(this.otherWindow ? this : undefined);
+      for (const path of paths) review.settle(path, true, "ALL");
+    }
+    this.#lastMessage = input.message;
+    this.trajectory.beginTurn();
+    const source = "CORTEX_STEP_SOURCE_USER_EXPLICIT";
+    this.append("USER_INPUT", userInput(input, switches), { source });
   }
 }

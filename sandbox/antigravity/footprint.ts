@@ -70,9 +70,13 @@ export function flagsOf({ era, folders, switches }: Installation, server: Footpr
   ];
 }
 
+export function dataFolder(home: string, era: Era): string {
+  return join(home, ".gemini", DATA_FOLDERS[era]);
+}
+
 /** Nothing removes these, so old ones pile up and point at dead processes. */
 export function writeDaemonFile(home: string, era: Era, server: Footprint): void {
-  const folder = join(home, ".gemini", DATA_FOLDERS[era], "daemon");
+  const folder = join(dataFolder(home, era), "daemon");
   const { pid, httpsPort, httpPort, lspPort, csrfToken } = server;
   const content = { pid, httpsPort, httpPort, lspPort, csrfToken, lsVersion: VERSIONS[era] };
   mkdirSync(folder, { recursive: true });

@@ -1,9 +1,11 @@
 import { randomInt, randomUUID } from "node:crypto";
 import type { RequestListener } from "node:http";
-import { Agent, type Role } from "./agent.ts";
+import { Agent, type PromptListener, type Role } from "./agent.ts";
 import type { Conversation, ConversationOptions } from "./conversation.ts";
+import { Editor } from "./editor.ts";
 import type { Injection } from "./faults.ts";
 import { executableOf, flagsOf, portsOf, writeDaemonFile, type Footprint } from "./footprint.ts";
+import type { Model } from "./models.ts";
 import { Ports } from "./ports.ts";
 import { Service, type Call, type Instance } from "./service.ts";
 import { defaultSwitches, type Era, type Switches } from "./switches.ts";
@@ -11,8 +13,11 @@ import { RpcError } from "./wire.ts";
 
 export { VARIANTS } from "./answers.ts";
 export type { Conversation, ConversationOptions } from "./conversation.ts";
+export type { Editor, EditorAction } from "./editor.ts";
 export type { Fault, Injection } from "./faults.ts";
-export type { Details } from "./prompts.ts";
+export type { Message, Policy } from "./messages.ts";
+export type { Model } from "./models.ts";
+export type { Details, Question } from "./prompts.ts";
 export type { Call } from "./service.ts";
 export type { Era, Switches } from "./switches.ts";
 export type { Outcome, Wait } from "./wait.ts";
@@ -20,7 +25,7 @@ export type { Outcome, Wait } from "./wait.ts";
 export interface AntigravityOptions {
   era?: Era;
   folders: string[];
-  /** Where to write daemon files. Without it, none are written. */
+  /** Where to write daemon files and artifacts. Without it, none are written. */
   home?: string;
   switches?: Partial<Switches>;
 }
@@ -51,6 +56,7 @@ export class Antigravity {
   readonly switches: Switches;
   /** Only era C has them. */
   readonly exports: HubExports | undefined;
+  readonly editor: Editor;
 
   readonly #agent: Agent;
   readonly #service: Service;
@@ -65,7 +71,8 @@ export class Antigravity {
     this.folders = folders;
     this.home = home;
     this.switches = { ...defaultSwitches(era), ...switches };
-    this.#agent = new Agent(era, folders, this.switches, home ?? "/home/some user");
+    this.#agent = new Agent(era, folders, this.switches, home);
+    this.editor = new Editor(this.#agent);
     this.#service = new Service(this.#agent);
     const livePort = (): number | undefined => (this.running ? this.port : undefined);
     const hub = {
@@ -103,6 +110,25 @@ export class Antigravity {
 
   get openStreams(): number {
     return this.#service.streams.size;
+  }
+
+  /** Oldest first. */
+  get conversations(): Conversation[] {
+    return [...this.#agent.conversations.values()];
+  }
+
+  get models(): Model[] {
+    return this.#agent.models;
+  }
+
+  set models(models: Model[]) {
+    this.#agent.models = models;
+  }
+
+  /** Tells of each turn that a client's message starts. Returns a function that ends this. */
+  onPrompt(listener: PromptListener): () => void {
+    this.#agent.promptListeners.add(listener);
+    return () => this.#agent.promptListeners.delete(listener);
   }
 
   conversation(options: ConversationOptions = {}): Conversation {

@@ -2,9 +2,11 @@ import * as z from "zod";
 import type { Agent, Role, View } from "./agent.ts";
 import { decodeVariant, isSchemaOnly } from "./answers.ts";
 import { compact, jsonObject, type JsonObject } from "./json.ts";
+import { availableModels, userStatus } from "./models.ts";
 import { pageOf, runStatus, summariesOf } from "./reading.ts";
 import { variantOf, type Step } from "./steps.ts";
 import { decode, enumOf, fileUri, HangUp, RpcError, text, timestamp, uint32 } from "./wire.ts";
+import { sendMessage, startCascade } from "./writing.ts";
 
 export type Method = (agent: Agent, role: Role, body: JsonObject) => JsonObject;
 
@@ -47,9 +49,10 @@ const methods: Record<string, Method> = {
   GetWorkspaceInfos: (agent, role) => {
     // Era B's main process serves every window and belongs to none.
     const folders = agent.era === "B" && role === "main" ? [] : agent.folders;
+    const home = agent.home ?? "/home/some user";
     return compact({
-      homeDirPath: agent.home,
-      homeDirUri: fileUri(agent.home),
+      homeDirPath: home,
+      homeDirUri: fileUri(home),
       workspaceInfos: folders.map((folder) => ({ workspaceUri: fileUri(folder) })),
     });
   },
@@ -93,6 +96,19 @@ const methods: Record<string, Method> = {
     wait.take({ trajectoryId, stepIndex, ...variant });
     return {};
   },
+
+  SendUserCascadeMessage: (agent, role, body) => {
+    const view = targetOf(agent, role, body);
+    if (!view.live) throw noRunState(view);
+    sendMessage(agent, view.conversation, body);
+    return {};
+  },
+
+  StartCascade: (agent, role, body) => ({ cascadeId: startCascade(agent, role, body).id }),
+
+  GetUserStatus: (agent) => userStatus(agent.models),
+
+  GetAvailableModels: (agent) => availableModels(agent.models),
 
   CancelCascadeInvocation: (agent, role, body) => {
     runningTarget(agent, role, body).conversation.interrupt(agent.switches.canceledWait);

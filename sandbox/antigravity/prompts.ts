@@ -33,6 +33,12 @@ export interface Details {
   target?: string;
 }
 
+export interface Question {
+  question: string;
+  options: string[];
+  multiple?: boolean;
+}
+
 export interface Setting {
   folders: string[];
   switches: Switches;
@@ -116,20 +122,32 @@ export function filePrompt(
   };
 }
 
-function questionPrompt({
-  message = "Which database should the service use?",
-  options = ["SQLite", "PostgreSQL"],
-}: Details): Prompt {
-  const numbered = options.map((text, index) => ({ id: String(index + 1), text }));
-  const askQuestion = { questions: [{ question: message, options: numbered }] };
+export function questionsPrompt(asked: Question[]): Prompt {
+  const questions = asked.map(({ question, options, multiple }) => ({
+    question,
+    options: options.map((text, index) => ({ id: String(index + 1), text })),
+    isMultiSelect: multiple,
+  }));
   return {
     type: "ASK_QUESTION",
     tool: "ask_question",
     summary: "Ask a question",
-    args: { questions: [{ question: message, options }] },
-    payload: { askQuestion },
-    request: { askQuestion },
+    args: {
+      questions: asked.map(({ multiple = false, ...rest }) => ({
+        ...rest,
+        is_multi_select: multiple,
+      })),
+    },
+    payload: { askQuestion: { questions } },
+    request: { askQuestion: { questions } },
   };
+}
+
+function questionPrompt({
+  message = "Which database should the service use?",
+  options = ["SQLite", "PostgreSQL"],
+}: Details): Prompt {
+  return questionsPrompt([{ question: message, options }]);
 }
 
 function mcpPrompt(details: Details, request: JsonObject): Prompt {

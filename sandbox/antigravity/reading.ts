@@ -40,6 +40,9 @@ function waitingStepsOf(view: View, switches: Switches): JsonObject[] {
 
 function summaryOf(view: View, switches: Switches): JsonObject {
   const { title, trajectory } = view.conversation;
+  const lastInput = view.slots.findLastIndex(
+    ({ step }) => step.type === "CORTEX_STEP_TYPE_USER_INPUT",
+  );
   return compact({
     summary: title,
     trajectoryId: trajectory.id,
@@ -47,7 +50,9 @@ function summaryOf(view: View, switches: Switches): JsonObject {
     status: runStatus(view),
     createdTime: trajectory.createdAt,
     lastModifiedTime: view.modifiedAt,
-    lastUserInputTime: trajectory.createdAt,
+    lastUserInputTime:
+      textAt(view.slots[lastInput]?.step, "metadata", "createdAt") || trajectory.createdAt,
+    lastUserInputStepIndex: Math.max(lastInput, 0),
     ...workspacesOf(view),
     waitingSteps: waitingStepsOf(view, switches),
   });
@@ -55,8 +60,14 @@ function summaryOf(view: View, switches: Switches): JsonObject {
 
 /** A map by conversation id. An empty one is left out of its reply. */
 export function summariesOf(views: View[], switches: Switches): JsonObject | undefined {
-  if (views.length === 0) return undefined;
-  return Object.fromEntries(views.map((view) => [view.conversation.id, summaryOf(view, switches)]));
+  const listed = views.filter(
+    ({ slots, conversation }) =>
+      slots.length > 0 || conversation.startedBy === "desk" || switches.listsEmptyConversations,
+  );
+  if (listed.length === 0) return undefined;
+  return Object.fromEntries(
+    listed.map((view) => [view.conversation.id, summaryOf(view, switches)]),
+  );
 }
 
 const sizes = new WeakMap<Slot, number>();

@@ -1,4 +1,4 @@
-import { amend, at, isObject, parseObject, patch, textAt, type JsonObject } from "./json.ts";
+import { amend, isObject, parseObject, patch, textAt, type JsonObject } from "./json.ts";
 import { timestamp } from "./wire.ts";
 
 /** Steps are never changed in place, so a new object means that there is something to stream. */
@@ -85,8 +85,14 @@ export function bare(step: Step): Step {
   return patch(slim(step), { requestedInteraction: undefined, completedInteractions: undefined });
 }
 
+export interface CommandResult {
+  exitCode?: number;
+  output?: string;
+}
+
 /** The step once its command has run. The exit code is an optional field, so zero is sent. */
-export function withOutput(step: Step): Step {
-  if (!at(step, "runCommand")) return step;
-  return patch(step, { runCommand: { exitCode: 0, combinedOutput: {} } });
+export function withOutput(step: Step, { exitCode = 0, output }: CommandResult): Step {
+  if (step.generic && output) return patch(step, { generic: { result: { result: output } } });
+  if (!step.runCommand) return step;
+  return patch(step, { runCommand: { exitCode, combinedOutput: output ? { full: output } : {} } });
 }

@@ -42,6 +42,21 @@ export interface Switches {
   /** Which error an answer to an idle conversation gets. */
   idleAnswerError: "notRegistered" | "noRunState";
 
+  /** What a message that names no model fails. */
+  missingModel: "failsCall" | "failsTurn";
+  /** Whether a user's step shows the `artifactComments` that were sent. */
+  recordsArtifactComments: boolean;
+  /** Whether any message accepts the window's pending edits. */
+  acceptEditsOnChat: boolean;
+  /** Whether a conversation that a client started is listed before its first step. */
+  listsEmptyConversations: boolean;
+  /** As after a window reload: a message gets 200, and nothing comes of it. */
+  frozen: boolean;
+  /** Whether an edit's step holds the file's earlier text. */
+  originalContent: boolean;
+  /** Whether a reviewed file leaves a `CODE_ACKNOWLEDGEMENT` step. */
+  acknowledgementSteps: boolean;
+
   pageBytes: number;
   pageSteps: number;
   /** Whether a page stops before an oversized step, or fails because it would reach one. */
@@ -82,6 +97,13 @@ export function defaultSwitches(era: Era): Switches {
     canceledWait: "canceled",
     schemaOnlyAnswers: "accepted",
     idleAnswerError: "notRegistered",
+    missingModel: "failsCall",
+    recordsArtifactComments: true,
+    acceptEditsOnChat: era === "C",
+    listsEmptyConversations: false,
+    frozen: false,
+    originalContent: true,
+    acknowledgementSteps: true,
     pageBytes: STEP_LIMIT_BYTES,
     pageSteps: Infinity,
     oversizedStep: "endsPage",

@@ -28,7 +28,7 @@ export class Trajectory implements Snapshot {
 
   readonly cascadeId: string;
   readonly id: string;
-  readonly #executionId = randomUUID();
+  #executionId = randomUUID();
   readonly #onChange: () => void;
 
   constructor(cascadeId: string, id: string, onChange: () => void) {
@@ -57,6 +57,19 @@ export class Trajectory implements Snapshot {
       },
       ...payload,
     });
+  }
+
+  /** Appends one finished step, and gives its index. */
+  append(type: string, payload: JsonObject, metadata?: JsonObject): number {
+    const index = this.slots.push({ step: this.nextStep(type, "DONE", payload, metadata) }) - 1;
+    this.publish();
+    return index;
+  }
+
+  /** The steps of one turn share an execution id. */
+  beginTurn(): void {
+    this.#executionId = randomUUID();
+    this.running = true;
   }
 
   /** Tells the streams. Call it once after each group of changes. */

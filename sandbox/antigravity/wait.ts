@@ -1,4 +1,4 @@
-import { deskReply, judge, type Verdict } from "./answers.ts";
+import { deskReply, judge, withResponses, type Verdict } from "./answers.ts";
 import { amend, at, compact, listAt, patch, textAt, type JsonObject } from "./json.ts";
 import {
   commandOf,
@@ -8,6 +8,7 @@ import {
   withCommand,
   withOutput,
   withStatus,
+  type CommandResult,
   type Step,
 } from "./steps.ts";
 import type { Switches } from "./switches.ts";
@@ -24,6 +25,8 @@ export class Wait {
   readonly commandsRun: string[] = [];
   /** How many times the step's effect happened. */
   ran = 0;
+  /** What its command gives, once it has run. */
+  result: CommandResult = {};
   /** Resolves when the step has finished. Asking again puts a new promise here. */
   settled: Promise<Outcome> = Promise.resolve("ended");
 
@@ -116,7 +119,8 @@ export class Wait {
       const completedInteractions = [...listAt(step, "completedInteractions"), record];
       step = patch(step, { completedInteractions });
     }
-    this.#apply(step, judge(step, answer));
+    const verdict = judge(step, answer);
+    this.#apply(verdict.kind === "allowed" ? withResponses(step, answer) : step, verdict);
     const next = this.#nextCommands.shift();
     if (next !== undefined) this.askAgain(next);
   }
@@ -157,7 +161,7 @@ export class Wait {
       : step;
     this.#store({ step: withStatus(started, "RUNNING") });
     this.#after(this.#switches.runMs, () => {
-      this.#store({ step: withStatus(withOutput(this.step), "DONE") });
+      this.#store({ step: withStatus(withOutput(this.step, this.result), "DONE") });
       this.#settle();
     });
   }

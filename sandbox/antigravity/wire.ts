@@ -1,3 +1,4 @@
+import { fileURLToPath } from "node:url";
 import * as z from "zod";
 import type { JsonObject } from "./json.ts";
 
@@ -63,6 +64,10 @@ export function fileUri(path: string): string {
     ? `/${path.charAt(0).toLowerCase()}${path.slice(1).replaceAll("\\", "/")}`
     : path;
   return `file://${rooted.split("/").map(encodeURIComponent).join("/")}`;
+}
+
+export function pathOf(pathOrUri: string): string {
+  return pathOrUri.startsWith("file://") ? fileURLToPath(pathOrUri) : pathOrUri;
 }
 
 let lastMicros = 0;

@@ -1,0 +1,34 @@
+import type { JsonObject } from "./json.ts";
+
+export const NO_MODEL = "neither PlanModel nor RequestedModel specified";
+
+/** No recording shows these, so the wording is a guess and a client must not depend on it. */
+const ERRORS = {
+  quota: {
+    userErrorMessage: "You have reached the quota limit for this model.",
+    shortError: "RESOURCE_EXHAUSTED (code 429): You have exhausted your capacity on this model.",
+    errorCode: 429,
+  },
+  context: {
+    userErrorMessage: "This conversation is too long for the model. Start a new one.",
+    shortError: "INVALID_ARGUMENT (code 400): The input token count exceeds the maximum allowed.",
+    errorCode: 400,
+  },
+  model: {
+    userErrorMessage: "The model is busy right now. Please try again in a minute.",
+    shortError: "UNAVAILABLE (code 503): No capacity available for this model.",
+    errorCode: 503,
+  },
+  noModel: { userErrorMessage: "Agent execution terminated due to error.", shortError: NO_MODEL },
+};
+
+export type Failure = keyof typeof ERRORS;
+
+export function errorMessage(failure: Failure): JsonObject {
+  const error = ERRORS[failure];
+  const details = {
+    modelErrorMessage: "The last request to the model failed.",
+    fullError: `${error.shortError}\n(1) attached stack trace\n  -- executor.go:212`,
+  };
+  return { errorMessage: { error: { ...error, ...details }, shouldShowUser: true } };
+}
