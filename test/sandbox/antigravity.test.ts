@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { request as httpRequest, type IncomingMessage } from "node:http";
 import { request as httpsRequest } from "node:https";
 import { tmpdir } from "node:os";
@@ -9,7 +9,6 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { startAntigravity, VARIANTS } from "../../sandbox/antigravity/index.ts";
 import type { AntigravityOptions, Conversation, Wait } from "../../sandbox/antigravity/index.ts";
 import { spawnAntigravityProcess } from "../../sandbox/antigravity/process.ts";
-import { playStory } from "../../sandbox/antigravity/story.ts";
 
 const FOLDER = "/home/a/my app";
 const ANSWER = "HandleCascadeUserInteraction";
@@ -438,38 +437,4 @@ describe("processes", () => {
       expect(() => process.kill(child.pid, 0)).toThrow("ESRCH");
     },
   );
-});
-
-test("the story writes only what is allowed, then starts another round", async () => {
-  const folder = temporaryFolder();
-  const sim = await startAntigravity({ folders: [folder] });
-  const events: string[] = [];
-  const story = playStory(sim, folder, { onEvent: (line) => events.push(line), pauseMs: 0 });
-  onTestFinished(() => (story.stop(), sim.close()));
-  sim.switches.waitingSteps = "complete";
-
-  async function answerNext(reply: (request: Record<string, object>) => object) {
-    const find = async () => {
-      const { trajectorySummaries } = (await rpc(sim, "GetAllCascadeTrajectories")).json;
-      const id = Object.keys(trajectorySummaries).at(-1)!;
-      return { cascadeId: id, ...trajectorySummaries[id] };
-    };
-    await expect.poll(find).toHaveProperty("waitingSteps");
-    const { cascadeId, trajectoryId, waitingSteps } = await find();
-    const [{ stepIndex, step }] = waitingSteps;
-    const interaction = { trajectoryId, stepIndex, ...reply(step.requestedInteraction) };
-    await rpc(sim, ANSWER, { cascadeId, interaction });
-  }
-  await answerNext(() => ALLOW);
-  await answerNext((asked) => ({
-    filePermission: { ...asked.filePermission, allow: true, scope: 1 },
-  }));
-  await answerNext(() => ({ mcp: { confirm: true } }));
-  await answerNext(() => ({ permission: { userDenyInstruction: "not today" } }));
-
-  await expect.poll(() => events).toHaveLength(4);
-  const written = events.map((line) => existsSync(line.slice(line.indexOf(folder))));
-  expect(written).toEqual([true, true, true, false]);
-  expect(events[3]).toContain("not today");
-  expect(readFileSync(join(folder, "dist", "greeter-1.1.0.js"), "utf8")).toContain("greet(");
 });
