@@ -1,9 +1,20 @@
-import type { Discord, InteractionResult, MessageSnapshot } from "../discord/index.ts";
-import type { ActionOutcome, PageAction } from "./contract.ts";
+import type { Discord, FileInput, InteractionResult, MessageSnapshot } from "../discord/index.ts";
+import type { OptionValues } from "../discord/interactions/command-data.ts";
+import { MAX_UPLOAD_BYTES, UPLOAD_LIMITS } from "./contract.ts";
+import type { ActionOutcome, PageAction, Upload } from "./contract.ts";
 import { commandViews, formView, optionValues } from "./fields.ts";
 import { ownersMessages } from "./state.ts";
 
 const MAX_OPEN_FORMS = 20;
+
+function decode({ name, contentType, base64 }: Upload): FileInput {
+  return { name, contentType, bytes: Buffer.from(base64, "base64") };
+}
+
+function checkSize(files: Upload[] = []): void {
+  const bytes = files.reduce((total, it) => total + Buffer.byteLength(it.base64, "base64"), 0);
+  if (bytes > MAX_UPLOAD_BYTES) throw new Error(UPLOAD_LIMITS);
+}
 
 /** Does what the page asks for, as the owner. */
 export class Actions {
@@ -12,13 +23,25 @@ export class Actions {
   constructor(private readonly discord: Discord) {}
 
   async perform(action: PageAction): Promise<ActionOutcome> {
+    const { discord } = this;
     let result: InteractionResult;
     try {
+      if ("files" in action) checkSize(action.files);
+      if ("channelId" in action && !discord.canView(discord.owner.id, action.channelId)) {
+        throw new Error("No such channel");
+      }
+      if (action.kind === "say") {
+        discord.say(action.channelId, action.text, { files: action.files?.map(decode) ?? [] });
+        return {};
+      }
       result = await this.#interact(action);
     } catch (error) {
       return { failure: error instanceof Error ? error.message : String(error) };
     }
-    const { interactionId, failure, modal } = result;
+    const { interactionId, failure, modal, choices } = result;
+    if (choices && failure === undefined) {
+      return { choices: choices.map(({ name, value }) => ({ label: name, value: String(value) })) };
+    }
     if (action.kind === "submit" && failure === undefined) this.#openForms.delete(action.formId);
     if (!modal) return { failure };
 
@@ -29,7 +52,7 @@ export class Actions {
     return { form: formView(interactionId, modal) };
   }
 
-  #interact(action: PageAction): Promise<InteractionResult> {
+  #interact(action: Exclude<PageAction, { kind: "say" }>): Promise<InteractionResult> {
     const { discord } = this;
     switch (action.kind) {
       case "click": {
@@ -48,11 +71,15 @@ export class Actions {
         return discord.select(this.#message(messageId), values, { customId });
       }
       case "command": {
-        const { name, channelId, values } = action;
-        const command = commandViews(discord.commands()).find((it) => it.name === name);
-        if (!command) throw new Error(`The command /${name} is not registered`);
-        if (!discord.canView(discord.owner.id, channelId)) throw new Error("No such channel");
-        return discord.command(name, { channelId, options: optionValues(command, values) });
+        const { name, channelId, values, files = [] } = action;
+        const attached = Object.fromEntries(files.map((file) => [file.option, decode(file)]));
+        const options = { ...this.#options(name, values), ...attached };
+        return discord.command(name, { channelId, options });
+      }
+      case "autocomplete": {
+        const { name, channelId, values, focused } = action;
+        const options = { ...this.#options(name, values), [focused]: values[focused] ?? "" };
+        return discord.autocomplete(name, { channelId, focused, options });
       }
       case "submit": {
         const opened = this.#openForms.get(action.formId);
@@ -60,6 +87,12 @@ export class Actions {
         return discord.submit(opened, action.values);
       }
     }
+  }
+
+  #options(name: string, values: Record<string, string>): OptionValues {
+    const command = commandViews(this.discord.commands()).find((it) => it.name === name);
+    if (!command) throw new Error(`The command /${name} is not registered`);
+    return optionValues(command, values);
   }
 
   #message(id: string): MessageSnapshot {

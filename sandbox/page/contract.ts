@@ -1,6 +1,10 @@
 // What the page's server and its browser code say to each other. Runs on both sides.
 import * as z from "zod";
 
+export const MAX_FILES = 10;
+export const MAX_UPLOAD_BYTES = 10 * 1024 * 1024;
+export const UPLOAD_LIMITS = "The sandbox takes up to 10 files at once, of 10 MiB in all.";
+
 const choice = z.object({ label: z.string(), value: z.string() });
 
 const button = z.object({
@@ -25,14 +29,19 @@ const menu = z.object({
 const link = z.object({ kind: z.literal("link"), label: z.string(), url: z.string() });
 const control = z.discriminatedUnion("kind", [button, menu, link]);
 
+const file = z.object({ name: z.string(), bytes: z.number(), isImage: z.boolean() });
+
 const message = z.object({
   id: z.string(),
   channelId: z.string(),
+  author: z.string(),
+  from: z.enum(["relay", "you", "other"]),
+  replyTo: z.object({ id: z.string(), author: z.string(), excerpt: z.string() }).optional(),
   content: z.string(),
   /** Each embed as markdown. */
   embeds: z.array(z.string()),
   rows: z.array(z.array(control)),
-  files: z.array(z.object({ name: z.string(), bytes: z.number() })),
+  files: z.array(file),
   createdAt: z.number(),
   edited: z.boolean(),
   ephemeral: z.boolean(),
@@ -56,7 +65,9 @@ const field = z.object({
   name: z.string(),
   label: z.string(),
   hint: z.string().optional(),
-  kind: z.enum(["line", "paragraph", "number", "boolean", "choice"]),
+  kind: z.enum(["line", "paragraph", "number", "boolean", "choice", "file"]),
+  /** An option with autocomplete. */
+  suggests: z.boolean().optional(),
   required: z.boolean(),
   choices: z.array(choice),
   initial: z.string().optional(),
@@ -70,7 +81,6 @@ const command = z.object({ name: z.string(), description: z.string(), fields: z.
 
 export const pageState = z.object({
   you: z.string(),
-  bot: z.string(),
   userNames: z.record(z.string(), z.string()),
   channels: z.array(channel),
   messages: z.array(message),
@@ -80,10 +90,34 @@ export const pageState = z.object({
 const values = z.record(z.string(), z.string());
 const target = { messageId: z.string(), customId: z.string() };
 
+const invocation = { channelId: z.string(), name: z.string(), values };
+const upload = z.object({
+  name: z.string().min(1).max(255),
+  contentType: z
+    .string()
+    .regex(/^[\w.+-]+\/[\w.+-]+$/)
+    .optional(),
+  base64: z.string(),
+});
+
 export const pageAction = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("click"), ...target }),
   z.object({ kind: z.literal("select"), ...target, values: z.array(z.string()) }),
-  z.object({ kind: z.literal("command"), channelId: z.string(), name: z.string(), values }),
+  z.object({
+    kind: z.literal("say"),
+    channelId: z.string(),
+    text: z.string(),
+    files: z.array(upload).max(MAX_FILES).optional(),
+  }),
+  z.object({
+    kind: z.literal("command"),
+    ...invocation,
+    files: z
+      .array(upload.extend({ option: z.string() }))
+      .max(MAX_FILES)
+      .optional(),
+  }),
+  z.object({ kind: z.literal("autocomplete"), ...invocation, focused: z.string() }),
   z.object({ kind: z.literal("submit"), formId: z.string(), values }),
 ]);
 
@@ -94,13 +128,19 @@ const form = z.object({
   parts: z.array(z.union([z.string(), field])),
 });
 
-export const actionOutcome = z.object({ failure: z.string().optional(), form: form.optional() });
+export const actionOutcome = z.object({
+  failure: z.string().optional(),
+  form: form.optional(),
+  choices: z.array(choice).optional(),
+});
 
 export type PageState = z.output<typeof pageState>;
 export type PageAction = z.output<typeof pageAction>;
 export type ActionOutcome = z.output<typeof actionOutcome>;
 export type ChannelView = z.output<typeof channel>;
 export type MessageView = z.output<typeof message>;
+export type FileView = z.output<typeof file>;
+export type Upload = z.output<typeof upload>;
 export type ControlView = z.output<typeof control>;
 export type MenuView = z.output<typeof menu>;
 export type CommandView = z.output<typeof command>;

@@ -15,7 +15,8 @@ function optionField(option: Parameter): FieldView {
     label: choice.name,
     value: String(choice.value),
   }));
-  const common = { name, label: name, hint, required, choices };
+  const suggests = "autocomplete" in option && option.autocomplete;
+  const common = { name, label: name, hint, required, choices, suggests };
   switch (option.type) {
     case 3:
       return {
@@ -29,6 +30,8 @@ function optionField(option: Parameter): FieldView {
       return { ...common, kind: "number" };
     case 5:
       return { ...common, kind: "boolean", choices: YES_OR_NO };
+    case 11:
+      return { ...common, kind: "file" };
     default:
       return { ...common, kind: "line", placeholder: "An id" };
   }

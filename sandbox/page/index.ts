@@ -7,12 +7,14 @@ import { json } from "node:stream/consumers";
 import type { Discord } from "../discord/index.ts";
 import { listenOnLoopback } from "../discord/loopback.ts";
 import { Actions } from "./actions.ts";
-import { pageAction } from "./contract.ts";
+import { MAX_UPLOAD_BYTES, pageAction } from "./contract.ts";
 import { streamState } from "./feed.ts";
 import { isFromThisPage, isToken, SECURITY_HEADERS } from "./guard.ts";
-import { ownersMessages } from "./state.ts";
+import { imageType, ownersMessages } from "./state.ts";
 
 const MAX_ACTION_BYTES = 128 * 1024;
+/** Files travel as base64, which takes four bytes for three. */
+const MAX_UPLOAD_BODY_BYTES = MAX_ACTION_BYTES + Math.ceil((MAX_UPLOAD_BYTES * 4) / 3);
 
 export interface PageOptions {
   discord: Discord;
@@ -31,7 +33,7 @@ export interface Page {
 interface Reply {
   status: number;
   type: string;
-  body: string;
+  body: string | Buffer;
 }
 
 function plain(status: number, body: string): Reply {
@@ -44,15 +46,19 @@ async function loadAsset(folder: string, name: string, type: string): Promise<Re
 
 function attachment(discord: Discord, query: URLSearchParams): Reply {
   const message = ownersMessages(discord).find(({ id }) => id === query.get("message"));
-  const file = message?.files[Number(query.get("index"))];
-  return file ? plain(200, file.text) : plain(404, "That file is gone.");
+  const index = Number(query.get("index"));
+  const file = message?.attachments[index];
+  if (!file) return plain(404, "That file is gone.");
+  const type = imageType(file.contentType);
+  if (type) return { status: 200, type, body: discord.fileBytes(file.id) ?? "" };
+  return plain(200, message.files[index]?.text || "This file holds no text.");
 }
 
-async function act(actions: Actions, request: IncomingMessage): Promise<Reply> {
+async function act(actions: Actions, request: IncomingMessage, maxBytes: number): Promise<Reply> {
   // Node reads no more of a body than its declared length.
   const declared = request.headers["content-length"];
   if (declared === undefined) return plain(411, "An action must declare its length.");
-  if (Number(declared) > MAX_ACTION_BYTES) return plain(413, "That action is too large.");
+  if (Number(declared) > maxBytes) return plain(413, "That action is too large.");
   const action = pageAction.safeParse(await json(request).catch(() => undefined));
   if (!action.success) return plain(400, "That is not an action.");
   const outcome = await actions.perform(action.data);
@@ -85,7 +91,8 @@ export async function startPage({ discord, assets, port = 0 }: PageOptions): Pro
     if (operation === "GET /") return html;
     if (operation === "GET /events") return "stream";
     if (operation === "GET /file") return attachment(discord, searchParams);
-    if (operation === "POST /actions") return act(actions, request);
+    if (operation === "POST /actions") return act(actions, request, MAX_ACTION_BYTES);
+    if (operation === "POST /uploads") return act(actions, request, MAX_UPLOAD_BODY_BYTES);
     return plain(404, "Not found.");
   }
 
@@ -93,7 +100,8 @@ export async function startPage({ discord, assets, port = 0 }: PageOptions): Pro
     for (const [name, value] of Object.entries(SECURITY_HEADERS)) response.setHeader(name, value);
     const reply = await route(request);
     if (reply === "stream") return streamState(discord, response);
-    response.writeHead(reply.status, { "content-type": `${reply.type}; charset=utf-8` });
+    const charset = typeof reply.body === "string" ? "; charset=utf-8" : "";
+    response.writeHead(reply.status, { "content-type": reply.type + charset });
     response.end(reply.body);
   }
 

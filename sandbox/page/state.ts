@@ -43,19 +43,47 @@ function embedMarkdown({ author, title, description, fields = [], footer }: Embe
     .join("\n");
 }
 
-function messageView(message: MessageSnapshot, ownerId: string): MessageView {
+/** Only these are served as what they claim to be, since none of them can hold a script. */
+export function imageType(contentType: string | undefined): string | undefined {
+  return /^image\/(?:png|jpeg|gif|webp)$/.exec(contentType ?? "")?.[0];
+}
+
+interface Surroundings {
+  discord: Discord;
+  userNames: PageState["userNames"];
+  all: MessageSnapshot[];
+}
+
+function messageView(
+  message: MessageSnapshot,
+  { discord, userNames, all }: Surroundings,
+): MessageView {
+  const { authorId, pinged, named, replyTo } = message;
+  const ownerId = discord.owner.id;
+  const target = replyTo === undefined ? undefined : all.find(({ id }) => id === replyTo);
   return {
     id: message.id,
     channelId: message.channelId,
+    author: userNames[authorId] ?? "",
+    from: authorId === discord.botUserId ? "relay" : authorId === ownerId ? "you" : "other",
+    replyTo: target && {
+      id: target.id,
+      author: userNames[target.authorId] ?? "",
+      excerpt: target.content.split("\n", 1)[0] ?? "",
+    },
     content: message.content,
     embeds: message.embeds.map(embedMarkdown),
     rows: message.components.map((row) => row.components.map(controlView)),
-    files: message.files.map(({ name, text }) => ({ name, bytes: Buffer.byteLength(text) })),
+    files: message.attachments.map(({ name, size, contentType }) => ({
+      name,
+      bytes: size,
+      isImage: imageType(contentType) !== undefined,
+    })),
     createdAt: message.createdAt,
     edited: message.editCount > 0,
     ephemeral: message.ephemeral,
     loading: message.loading,
-    pingsYou: message.pinged.some((id) => id === ownerId || id === "everyone"),
+    pingsYou: [...pinged, ...named].some((id) => id === ownerId || id === "everyone"),
     command: message.invokedBy?.command,
   };
 }
@@ -83,8 +111,7 @@ export function ownersMessages(discord: Discord): MessageSnapshot[] {
 
 /** The server as its owner sees it. */
 export function readState(discord: Discord): PageState {
-  const { owner, stranger, botUserId } = discord;
-  const bot = "Gravity Relay";
+  const userNames = Object.fromEntries(discord.members().map((it) => [it.id, it.username]));
   const channels = channelViews(discord);
   const all = ownersMessages(discord);
   const recent = new Set(
@@ -93,11 +120,12 @@ export function readState(discord: Discord): PageState {
     ),
   );
   return {
-    you: owner.username,
-    bot,
-    userNames: { [owner.id]: owner.username, [stranger.id]: stranger.username, [botUserId]: bot },
+    you: discord.owner.username,
+    userNames,
     channels,
-    messages: all.filter((it) => recent.has(it)).map((it) => messageView(it, owner.id)),
+    messages: all
+      .filter((it) => recent.has(it))
+      .map((it) => messageView(it, { discord, userNames, all })),
     commands: commandViews(discord.commands()),
   };
 }

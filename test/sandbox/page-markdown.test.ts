@@ -35,6 +35,15 @@ describe("the page's markdown", () => {
     expect(parseMarkdown(source)).toEqual([text(source)]);
   });
 
+  it("gives headings their level, and nests list items by their indent", () => {
+    const item = (...children: object[]) => ({ kind: "item", children });
+    expect(parseMarkdown("## Plan\n\n1. a\n   - b\n     - c\n   - d\n2. e")).toMatchObject([
+      { kind: "heading", level: 2 },
+      item(text("a"), text("\n"), item(text("b"), text("\n"), item(text("c"))), item(text("d"))),
+      item(text("e")),
+    ]);
+  });
+
   it("honours escapes", () => {
     expect(parseMarkdown("\\*\\*a\\*\\* \\<@1>")).toEqual([text("**a** <@1>")]);
   });

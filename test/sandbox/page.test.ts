@@ -9,7 +9,7 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { actionOutcome, pageState } from "../../sandbox/page/contract.ts";
 import type { PageState } from "../../sandbox/page/contract.ts";
 import { startPage } from "../../sandbox/page/index.ts";
-import { button, form, row, startRig, textInput } from "./discord-rig.ts";
+import { ASK, button, form, row, startRig, textInput } from "./discord-rig.ts";
 
 async function startPageRig() {
   const rig = await startRig();
@@ -29,8 +29,8 @@ async function startPageRig() {
         .on("error", reject)
         .end(body);
     });
-  const act = async (action: object) => {
-    const response = await call(`/actions${search}`, { origin }, JSON.stringify(action));
+  const act = async (action: object, route = "/actions") => {
+    const response = await call(route + search, { origin }, JSON.stringify(action));
     return actionOutcome.parse(JSON.parse(await text(response)));
   };
   async function watch() {
@@ -87,6 +87,68 @@ describe("the page's server", () => {
     await expect
       .poll(() => latest()?.messages)
       .toMatchObject([{ content: "card" }, { pingsYou: true }]);
+  });
+
+  it("marks a mention only if it pinged or was allowed by name", async () => {
+    const { discord, send, watch } = await startPageRig();
+    const content = `<@${discord.owner.id}>`;
+    await send({ content, allowed_mentions: { parse: [] } });
+    await send({ content, flags: 4096 });
+    await send({ content, flags: 4096, allowed_mentions: { users: [discord.owner.id] } });
+    const latest = await watch();
+    await expect
+      .poll(() => latest()?.messages.map((it) => it.pingsYou))
+      .toEqual([false, false, true]);
+  });
+
+  it("types as the owner, and takes large files on one route, up to a limit", async () => {
+    const { discord, act, call, origin, search } = await startPageRig();
+    const say = (size: number) => ({
+      kind: "say",
+      channelId: discord.generalId,
+      text: "look",
+      files: [{ name: "a.txt", base64: Buffer.alloc(size, "a").toString("base64") }],
+    });
+    const body = JSON.stringify(say(200_000));
+    expect((await call(`/actions${search}`, { origin }, body)).statusCode).toBe(413);
+    expect((await call("/uploads", { origin }, body)).statusCode).toBe(403);
+    expect((await act(say(10 * 1024 * 1024 + 1), "/uploads")).failure).toContain("10 MiB");
+    expect(await act(say(200_000), "/uploads")).toEqual({});
+    expect(discord.messages()).toMatchObject([
+      { authorId: discord.owner.id, content: "look", attachments: [{ size: 200_000 }] },
+    ]);
+  });
+
+  it("serves pictures as pictures, and anything that could hold a script as text", async () => {
+    const { discord, call, search } = await startPageRig();
+    const files = ["image/png", "image/svg+xml", "text/html"].map((contentType) => ({
+      name: "a",
+      bytes: "a",
+      contentType,
+    }));
+    const { id } = discord.say(discord.generalId, "", { files });
+    const served = await Promise.all(
+      files.map((_, at) => call(`/file${search}&message=${id}&index=${at}`)),
+    );
+    expect(served.map(({ headers }) => headers["content-type"]?.split(";")[0])).toEqual([
+      "image/png",
+      "text/plain",
+      "text/plain",
+    ]);
+  });
+
+  it("fetches suggestions for an option, and attaches a file to a command", async () => {
+    const { discord, bot, act, register } = await startPageRig();
+    await register([ASK]);
+    const ask = { channelId: discord.generalId, name: "ask", values: { prompt: "p", file: "" } };
+    bot.answer = () => ({ type: 8, data: { choices: [{ name: "Fast", value: "fast" }] } });
+    expect(await act({ ...ask, kind: "autocomplete", focused: "model" })).toEqual({
+      choices: [{ label: "Fast", value: "fast" }],
+    });
+    bot.answer = () => ({ type: 5 });
+    const files = [{ option: "file", name: "a.txt", base64: "YQ==" }];
+    expect(await act({ ...ask, kind: "command", files }, "/uploads")).toEqual({});
+    expect(Object.values(bot.received[1].data.resolved.attachments)).toMatchObject([{ size: 1 }]);
   });
 
   it("does not press a button that has changed since it was shown", async () => {

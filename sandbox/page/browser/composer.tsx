@@ -1,50 +1,16 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { CommandView } from "../contract.ts";
-import { Failure, Field, valuesOf } from "./fields.tsx";
+import { UPLOAD_LIMITS } from "../contract.ts";
+import type { CommandView, PageAction } from "../contract.ts";
+import { PendingFiles } from "./attachments.tsx";
+import { CommandForm } from "./command-form.tsx";
+import { Failure } from "./fields.tsx";
+import { GrowingText } from "./growing-text.tsx";
 import { Icon } from "./icons.tsx";
-import { useInteraction, useSession } from "./session.ts";
-
-interface CommandFormProps {
-  command: CommandView;
-  busy: boolean;
-  onRun: (values: Record<string, string>) => void;
-  onCancel: () => void;
-}
-
-function CommandForm({ command, busy, onRun, onCancel }: CommandFormProps): VNode {
-  const form = useRef<HTMLFormElement>(null);
-  useLayoutEffect(() => {
-    form.current?.querySelector<HTMLElement>("input, select, [type=submit]")?.focus();
-  }, []);
-  return (
-    <form
-      class="command-form"
-      ref={form}
-      aria-label={`/${command.name}`}
-      onKeyDown={(event) => event.key === "Escape" && onCancel()}
-      onSubmit={(event) => {
-        event.preventDefault();
-        onRun(valuesOf(event.currentTarget));
-      }}
-    >
-      <p>
-        <strong>/{command.name}</strong> {command.description}
-      </p>
-      {command.fields.map((field) => (
-        <Field key={field.name} field={field} />
-      ))}
-      <footer>
-        <button type="button" class="button" onClick={onCancel}>
-          Cancel
-        </button>
-        <button type="submit" class="button primary" aria-busy={busy}>
-          Run
-        </button>
-      </footer>
-    </form>
-  );
-}
+import { matchCommands } from "./match-commands.ts";
+import { perform } from "./server.ts";
+import { useSession } from "./session.ts";
+import { readUploads, withinLimits } from "./uploads.ts";
 
 interface PickerProps {
   commands: CommandView[];
@@ -71,109 +37,153 @@ function Picker({ commands, active, onPick }: PickerProps): VNode {
           <strong>/{command.name}</strong> <small>{command.description}</small>
         </button>
       ))}
-      {commands.length === 0 && <p>No command matches. The sandbox takes slash commands only.</p>}
     </div>
   );
 }
 
 export function Composer({ channelId }: { channelId: string }): VNode {
-  const { state, go } = useSession();
-  const { run, pending, failure } = useInteraction();
+  const { state, openForm } = useSession();
   const [text, setText] = useState("");
+  const [files, setFiles] = useState<File[]>([]);
   const [cursor, setCursor] = useState(0);
   const [picked, setPicked] = useState<CommandView>();
-  const input = useRef<HTMLInputElement>(null);
+  const [failure, setFailure] = useState<string>();
+  const input = useRef<HTMLTextAreaElement>(null);
+  const chooser = useRef<HTMLInputElement>(null);
+  const sending = useRef(Promise.resolve());
 
-  const typed = text.replace(/^\//, "").trim().toLowerCase();
-  const matches = state.commands
-    .filter(({ name }) => name.includes(typed))
-    .toSorted(
-      (a, b) => a.name.indexOf(typed) - b.name.indexOf(typed) || a.name.localeCompare(b.name),
-    );
-  const open = text !== "";
-  const active = open ? matches[cursor] : undefined;
+  const matches = matchCommands(state.commands, text);
+  const active = matches[cursor];
+  const empty = text.trim() === "" && files.length === 0;
 
   function type(value: string): void {
     setText(value);
     setCursor(0);
   }
 
-  function reset(): void {
-    type("");
-    setPicked(undefined);
+  function attach(added: File[]): void {
+    const fits = withinLimits([...files, ...added]);
+    setFailure(fits ? undefined : UPLOAD_LIMITS);
+    if (fits) setFiles([...files, ...added]);
   }
 
-  function execute({ name }: CommandView, values: Record<string, string>): void {
-    // Staying counts as a choice, so that a first card does not take the user away from the reply.
-    go(channelId);
-    run({ kind: "command", channelId, name, values }, reset);
+  /** Empties the box at once and sends in order, so that fast typing loses nothing. */
+  function send(action: () => Promise<PageAction>, attached: File[] = []): void {
+    type("");
+    setFailure(undefined);
+    sending.current = sending.current
+      .then(async () => {
+        const outcome = await perform(await action());
+        if (outcome.failure !== undefined) throw new Error(outcome.failure);
+        if (outcome.form) openForm(outcome.form);
+      })
+      .catch((error: unknown) => {
+        setFailure(error instanceof Error ? error.message : String(error));
+        setText((now) => now || text);
+        setFiles((now) => (now.length > 0 ? now : attached));
+      });
+  }
+
+  function say(): void {
+    setFiles([]);
+    send(async () => ({ kind: "say", channelId, text, files: await readUploads(files) }), files);
   }
 
   /** A command that was typed in full needs no confirming. One picked from the list gets it. */
   function pick(command: CommandView): void {
+    const { name, fields } = command;
+    if (text.trim().toLowerCase() === `/${name}` && fields.length === 0) {
+      send(async () => ({ kind: "command", channelId, name, values: {} }));
+      return;
+    }
     type("");
-    if (command.name === typed && command.fields.length === 0) execute(command, {});
-    else setPicked(command);
+    setFailure(undefined);
+    setPicked(command);
   }
 
   function onKeyDown(event: KeyboardEvent): void {
-    if (event.key === "Escape") reset();
+    if (matches.length === 0) return;
+    if (event.key === "Escape") type("");
     const step = event.key === "ArrowDown" ? 1 : event.key === "ArrowUp" ? -1 : 0;
-    if (step === 0 || matches.length === 0) return;
+    if (step === 0) return;
     event.preventDefault();
     setCursor((cursor + step + matches.length) % matches.length);
   }
 
+  if (picked) {
+    return (
+      <div class="composer">
+        <CommandForm command={picked} channelId={channelId} onClose={() => setPicked(undefined)} />
+      </div>
+    );
+  }
   return (
     <div class="composer">
-      <Failure reason={failure} />
-      {open && <Picker commands={matches} active={active} onPick={pick} />}
-      {picked ? (
-        <CommandForm
-          command={picked}
-          busy={pending !== undefined}
-          onRun={(values) => execute(picked, values)}
-          onCancel={reset}
+      <Failure reason={failure} title="That did not go through." />
+      {active && <Picker commands={matches} active={active} onPick={pick} />}
+      {files.length > 0 && (
+        <PendingFiles
+          files={files}
+          onRemove={(file) => setFiles(files.filter((it) => it !== file))}
         />
-      ) : (
-        <form
-          class="prompt"
-          onSubmit={(event) => {
-            event.preventDefault();
-            if (active) pick(active);
+      )}
+      <form
+        class="prompt"
+        onSubmit={(event) => {
+          event.preventDefault();
+          if (active) pick(active);
+          else if (!empty) say();
+        }}
+      >
+        <input
+          ref={chooser}
+          type="file"
+          multiple
+          hidden
+          onChange={({ currentTarget }) => {
+            attach([...(currentTarget.files ?? [])]);
+            // Otherwise choosing the same file again would be no change.
+            currentTarget.value = "";
           }}
+        />
+        <button
+          type="button"
+          class="icon-button tool"
+          aria-label="Attach files"
+          onClick={() => chooser.current?.click()}
         >
+          <Icon name="plus" />
+        </button>
+        {(text === "" || active) && (
           <button
             type="button"
-            class="icon-button slash"
+            class="icon-button tool"
             aria-label="Show commands"
             onClick={() => {
-              type(open ? "" : "/");
+              type(active ? "" : "/");
               input.current?.focus();
             }}
           >
             <Icon name="slash" />
           </button>
-          <input
-            ref={input}
-            type="text"
-            role="combobox"
-            aria-label="Slash command"
-            aria-controls="picker"
-            aria-expanded={open}
-            aria-activedescendant={active && `command-${cursor}`}
-            placeholder="Type / for commands"
-            autocomplete="off"
-            autocapitalize="off"
-            value={text}
-            onInput={(event) => type(event.currentTarget.value)}
-            onKeyDown={onKeyDown}
-          />
-          <button type="submit" class="icon-button send" aria-label="Send" disabled={!active}>
-            <Icon name="send" />
-          </button>
-        </form>
-      )}
+        )}
+        <GrowingText
+          key="message"
+          element={input}
+          combobox
+          aria-label="Message"
+          aria-controls="picker"
+          aria-expanded={active !== undefined}
+          aria-activedescendant={active && `command-${cursor}`}
+          placeholder="Message, or /command"
+          value={text}
+          onInput={(event) => type(event.currentTarget.value)}
+          onKeyDown={onKeyDown}
+        />
+        <button type="submit" class="icon-button send" aria-label="Send" disabled={empty}>
+          <Icon name="send" />
+        </button>
+      </form>
     </div>
   );
 }

@@ -53,21 +53,31 @@ function Menu({ menu, onChoose }: { menu: MenuView; onChoose: (values: string[])
                 aria-selected={ticked.includes(value)}
                 onClick={() => pick(value, ticked)}
               >
+                {menu.max > 1 && (
+                  <span class="tick">
+                    <Icon name="check" />
+                  </span>
+                )}
                 <span>
                   {label} {description && <small>{description}</small>}
                 </span>
-                {ticked.includes(value) && <Icon name="check" />}
+                {menu.max === 1 && ticked.includes(value) && <Icon name="check" />}
               </button>
             ))}
           </div>
           {menu.max > 1 && (
-            <button
-              class="button primary"
-              disabled={ticked.length < menu.min || ticked.length > menu.max}
-              onClick={() => finish(ticked)}
-            >
-              Done
-            </button>
+            <footer>
+              <small>
+                {menu.min === menu.max ? `Choose ${menu.max}` : `Choose ${menu.min} to ${menu.max}`}
+              </small>
+              <button
+                class="button primary"
+                disabled={ticked.length < menu.min || ticked.length > menu.max}
+                onClick={() => finish(ticked)}
+              >
+                Done
+              </button>
+            </footer>
           )}
         </div>
       )}

@@ -3,7 +3,7 @@ import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { FormView } from "../contract.ts";
 import { Failure, Field, valuesOf } from "./fields.tsx";
 import { Icon } from "./icons.tsx";
-import { Markdown } from "./markdown.tsx";
+import { diffLines, Markdown } from "./markdown.tsx";
 import { fetchFile } from "./server.ts";
 import { useInteraction } from "./session.ts";
 
@@ -66,7 +66,7 @@ export function FileDialog(
   return (
     <Dialog title={name} onClose={onClose}>
       <pre class="file-text" tabIndex={0}>
-        {text}
+        {name.endsWith(".diff") ? diffLines(text) : text}
       </pre>
     </Dialog>
   );

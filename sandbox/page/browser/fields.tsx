@@ -17,13 +17,15 @@ function Input({ field, id }: { field: FieldView; id: string }): VNode {
       </select>
     );
   }
+  if (kind === "file") return <input id={id} name={name} required={required} type="file" />;
   const common = { id, name, required, placeholder, minLength, maxLength, defaultValue: initial };
   if (kind === "paragraph") return <textarea {...common} rows={4} />;
   if (kind === "number") return <input {...common} type="number" step="any" />;
   return <input {...common} type="text" autocomplete="off" />;
 }
 
-export function Field({ field }: { field: FieldView }): VNode {
+export function Labelled(props: { field: FieldView; children: (id: string) => VNode }): VNode {
+  const { field, children } = props;
   const id = useId();
   return (
     <div class="field">
@@ -32,9 +34,13 @@ export function Field({ field }: { field: FieldView }): VNode {
         {!field.required && <span class="optional">optional</span>}
       </div>
       {field.hint && <p>{field.hint}</p>}
-      <Input field={field} id={id} />
+      {children(id)}
     </div>
   );
+}
+
+export function Field({ field }: { field: FieldView }): VNode {
+  return <Labelled field={field}>{(id) => <Input field={field} id={id} />}</Labelled>;
 }
 
 export function valuesOf(form: HTMLFormElement): Record<string, string> {
@@ -42,13 +48,14 @@ export function valuesOf(form: HTMLFormElement): Record<string, string> {
   return Object.fromEntries(entries.map(([name, it]) => [name, typeof it === "string" ? it : ""]));
 }
 
-export function Failure({ reason }: { reason: string | undefined }): VNode | null {
+export function Failure(props: { reason: string | undefined; title?: string }): VNode | null {
+  const { reason, title = "This interaction failed." } = props;
   if (reason === undefined) return null;
   return (
     <p class="failure" role="alert">
       <Icon name="alert" />
       <span>
-        <strong>This interaction failed.</strong> {reason}
+        <strong>{title}</strong> {reason}
       </span>
     </p>
   );

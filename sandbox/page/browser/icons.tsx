@@ -9,6 +9,8 @@ const PATHS = {
   right: "m9 6 6 6-6 6",
   down: "m6 9 6 6 6-6",
   send: "M12 19V5M6 11l6-6 6 6",
+  plus: "M12 5v14M5 12h14",
+  reply: "M5 19v-6a4 4 0 0 1 4-4h11",
   slash: "M15 5 9 19",
   file: "M6 3h8l4 4v14H6zM14 3v4h4M9 12h6M9 16h6",
   eye: "M2 12q10-13 20 0-10 13-20 0M12 9.5a2.5 2.5 0 1 0 0 5 2.5 2.5 0 0 0 0-5",

@@ -60,9 +60,13 @@ function Mention({ userId }: { userId: string }): VNode {
   return <span class="mention">@{useSession().state.userNames[userId] ?? "unknown-user"}</span>;
 }
 
-function diffLine(line: string): VNode {
-  const look = line.startsWith("+") ? "added" : line.startsWith("-") ? "removed" : undefined;
-  return <span class={look}>{line}</span>;
+function diffLook(line: string): string | undefined {
+  if (/^(@@|diff |index |--- |\+\+\+ )/.test(line)) return "hunk";
+  return line.startsWith("+") ? "added" : line.startsWith("-") ? "removed" : undefined;
+}
+
+export function diffLines(text: string): VNode[] {
+  return text.split(/(?<=\n)/).map((line) => <span class={diffLook(line)}>{line}</span>);
 }
 
 function draw(node: MarkdownNode): ComponentChildren {
@@ -73,9 +77,7 @@ function draw(node: MarkdownNode): ComponentChildren {
     case "code":
       return <code>{node.text}</code>;
     case "fence":
-      return (
-        <pre>{node.language === "diff" ? node.text.split(/(?<=\n)/).map(diffLine) : node.text}</pre>
-      );
+      return <pre>{node.language === "diff" ? diffLines(node.text) : node.text}</pre>;
     case "strong":
       return <strong>{inner}</strong>;
     case "em":
@@ -91,10 +93,10 @@ function draw(node: MarkdownNode): ComponentChildren {
     case "subtext":
       return <small>{inner}</small>;
     case "heading":
-      return <h3>{inner}</h3>;
+      return <h3 data-level={node.level}>{inner}</h3>;
     case "item":
       return (
-        <div class={node.nested ? "item nested" : "item"} data-marker={node.marker}>
+        <div class="item" data-marker={node.marker}>
           <div>{inner}</div>
         </div>
       );

@@ -1,34 +1,11 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
 import type { MessageView } from "../contract.ts";
+import { Attachment } from "./attachments.tsx";
 import { Controls } from "./controls.tsx";
-import { FileDialog } from "./dialogs.tsx";
 import { Icon, Logo } from "./icons.tsx";
 import { Markdown } from "./markdown.tsx";
 import { useSession } from "./session.ts";
 import { Time } from "./time.tsx";
-
-function Attachment(props: {
-  messageId: string;
-  index: number;
-  name: string;
-  bytes: number;
-}): VNode {
-  const { name, bytes } = props;
-  const [open, setOpen] = useState(false);
-  return (
-    <>
-      <button class="tile" aria-label={`Open ${name}`} onClick={() => setOpen(true)}>
-        <Icon name="file" />
-        <span>
-          <strong>{name}</strong>
-          <small>{bytes < 1000 ? `${bytes} bytes` : `${(bytes / 1000).toFixed(1)} kB`}</small>
-        </span>
-      </button>
-      {open && <FileDialog {...props} onClose={() => setOpen(false)} />}
-    </>
-  );
-}
 
 /** A thread has the id of the message that it was started from. */
 function ThreadLink({ id }: { id: string }): VNode | null {
@@ -56,9 +33,15 @@ interface MessageProps {
 }
 
 export function Message({ message, sought, onDismiss }: MessageProps): VNode {
-  const { state } = useSession();
-  const { id, ephemeral, pingsYou } = message;
-  const looks = ["message", pingsYou && "pinged", ephemeral && "ephemeral", sought && "sought"];
+  const { state, go } = useSession();
+  const { id, author, from, replyTo, ephemeral, pingsYou } = message;
+  const looks = [
+    "message",
+    `from-${from}`,
+    pingsYou && "pinged",
+    ephemeral && "ephemeral",
+    sought && "sought",
+  ];
   return (
     <article id={id} class={looks.filter(Boolean).join(" ")}>
       {message.command && (
@@ -66,15 +49,36 @@ export function Message({ message, sought, onDismiss }: MessageProps): VNode {
           {state.you} used <span class="mention">/{message.command}</span>
         </p>
       )}
-      <Logo />
+      {replyTo && (
+        <a
+          class="invocation reply"
+          href={`#${replyTo.id}`}
+          onClick={(event) => {
+            event.preventDefault();
+            go(message.channelId, replyTo.id);
+          }}
+        >
+          <Icon name="reply" />
+          <strong>{replyTo.author}</strong>
+          {/* Drawn by the style sheet, so that searching the page finds the original only. */}
+          <span data-excerpt={replyTo.excerpt} />
+        </a>
+      )}
+      {from === "relay" ? (
+        <Logo />
+      ) : (
+        <span class="avatar" aria-hidden="true">
+          {author.charAt(0)}
+        </span>
+      )}
       <header>
-        <strong>{state.bot}</strong>
-        <span class="tag">App</span>
+        <strong>{author}</strong>
+        {from === "relay" && <span class="tag">App</span>}
         <Time ms={message.createdAt} format="t" />
         {message.edited && <span>edited</span>}
       </header>
       <div class="message-body">
-        {message.loading && <p class="thinking">{state.bot} is thinking…</p>}
+        {message.loading && <p class="thinking">{author} is thinking…</p>}
         {message.content && <Markdown source={message.content} />}
         {message.embeds.map((source) => (
           <div class="embed">

@@ -1,11 +1,9 @@
 import { useRef, useState } from "preact/hooks";
-import type { ChannelView, MessageView, PageState } from "../contract.ts";
+import type { ChannelView, PageState } from "../contract.ts";
 
 export interface Place {
   channelId: string;
   messageId?: string | undefined;
-  /** False where the page went by itself. */
-  chosen: boolean;
 }
 
 export interface Unread {
@@ -20,13 +18,7 @@ interface Navigation {
   unreadIn: (channelId: string) => Unread;
 }
 
-const NOWHERE: Place = { channelId: "", chosen: false };
-
-function awaitsClick({ rows, ephemeral }: MessageView): boolean {
-  return (
-    !ephemeral && rows.flat().some((control) => control.kind === "button" && !control.disabled)
-  );
-}
+const NOWHERE: Place = { channelId: "" };
 
 /** Where the user is, and what they have not read elsewhere. */
 export function useNavigation({ channels, messages }: PageState): Navigation {
@@ -34,9 +26,9 @@ export function useNavigation({ channels, messages }: PageState): Navigation {
   const landing = useRef<Place | undefined>(undefined);
   const readUpTo = useRef(new Map<string, bigint>());
 
-  // The page lands once. Following each later card would move buttons under the user's finger.
-  const card = messages.findLast(awaitsClick);
-  landing.current ??= card && { channelId: card.channelId, messageId: card.id, chosen: false };
+  // The page lands once. Following each later thread would move buttons under the user's finger.
+  const thread = channels.findLast(({ parentId }) => parentId !== undefined);
+  landing.current ??= thread && { channelId: thread.id };
 
   const place = chosen ?? landing.current ?? NOWHERE;
   const channel = channels.find(({ id }) => id === place.channelId) ?? channels[0];
@@ -46,7 +38,7 @@ export function useNavigation({ channels, messages }: PageState): Navigation {
   return {
     place,
     channel,
-    go: (channelId, messageId) => setChosen({ channelId, messageId, chosen: true }),
+    go: (channelId, messageId) => setChosen({ channelId, messageId }),
     unreadIn(channelId) {
       const mark = readUpTo.current.get(channelId) ?? 0n;
       const unread = messages.filter((it) => it.channelId === channelId && BigInt(it.id) > mark);

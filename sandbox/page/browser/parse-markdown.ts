@@ -1,21 +1,14 @@
 // Discord's dialect is far from CommonMark: a fence ends at any three backticks, every newline
 // counts, and there are no tables, HTML or link definitions that could swallow text.
 
-export type Wrapper =
-  | "strong"
-  | "em"
-  | "underline"
-  | "strike"
-  | "spoiler"
-  | "quote"
-  | "subtext"
-  | "heading";
+export type Wrapper = "strong" | "em" | "underline" | "strike" | "spoiler" | "quote" | "subtext";
 
 export type MarkdownNode =
   | { kind: "text" | "code"; text: string }
   | { kind: "fence"; text: string; language: string }
   | { kind: Wrapper; children: MarkdownNode[] }
-  | { kind: "item"; marker: string; nested: boolean; children: MarkdownNode[] }
+  | { kind: "item"; marker: string; children: MarkdownNode[] }
+  | { kind: "heading"; level: number; children: MarkdownNode[] }
   | { kind: "link"; url: string; label: string | undefined }
   | { kind: "user" | "role" | "channel"; id: string }
   | { kind: "command"; name: string }
@@ -68,17 +61,29 @@ const INLINE: Rule[] = [
   },
 ];
 
+function dedent(lines: string): string {
+  const indent = /^\n( *)/.exec(lines)?.[1]?.length ?? 0;
+  return lines.replace(new RegExp(`\\n {1,${indent || 1}}`, "g"), "\n");
+}
+
 // The lookbehinds tie these to the start of a line.
 const LINES: Rule[] = [
   wrap("subtext", /(?<![^\n])-# +(.+)\n?/y),
-  wrap("heading", /(?<![^\n])#{1,3} +(.+)\n?/y),
   {
-    pattern: /(?<![^\n])( *)(?:[-*]|(\d{1,3}\.)) +(.+)\n?/y,
-    build: (indent, marker = "•", inner = "") => ({
+    pattern: /(?<![^\n])(#{1,3}) +(.+)\n*/y,
+    build: (marks = "", inner = "") => ({
+      kind: "heading",
+      level: marks.length,
+      children: scan(inner, INLINE),
+    }),
+  },
+  {
+    // An item owns the lines that are indented below it, up to a fence, which may end unindented.
+    pattern: /(?<![^\n])( *)(?:[-*]|(\d{1,3}\.)) +(.+)((?:\n\1 +(?! |```).+)*)\n?/y,
+    build: (_, marker = "•", first = "", below = "") => ({
       kind: "item",
       marker,
-      nested: indent !== "",
-      children: scan(inner, INLINE),
+      children: [...scan(first, INLINE), ...scan(dedent(below), LINES)],
     }),
   },
   ...INLINE,

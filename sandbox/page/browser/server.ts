@@ -25,8 +25,9 @@ export function useLiveState(): { state: PageState | undefined; lost: boolean } 
 }
 
 export async function perform(action: PageAction): Promise<ActionOutcome> {
+  const route = "files" in action && action.files?.length ? "/uploads" : "/actions";
   try {
-    const response = await fetch(address("/actions"), {
+    const response = await fetch(address(route), {
       method: "POST",
       headers: { "content-type": "application/json" },
       body: JSON.stringify(action),
@@ -38,9 +39,13 @@ export async function perform(action: PageAction): Promise<ActionOutcome> {
   }
 }
 
+export function fileAddress(message: string, index: number): string {
+  return address("/file", { message, index: String(index) });
+}
+
 /** The file's text, or the reason why there is none. */
 export function fetchFile(message: string, index: number): Promise<string> {
-  return fetch(address("/file", { message, index: String(index) }))
+  return fetch(fileAddress(message, index))
     .then((response) => response.text())
     .catch(() => UNREACHABLE);
 }

@@ -23,6 +23,8 @@ export interface Interaction {
   failure: string | undefined;
   /** Calls `done` only if the interaction succeeded. */
   run: (action: PageAction, done?: () => void) => void;
+  /** Shows a failure that came before the server was asked. */
+  fail: (error: unknown) => void;
 }
 
 /** One interaction at a time, with its progress and its failure. */
@@ -43,5 +45,9 @@ export function useInteraction(): Interaction {
     });
   }
 
-  return { pending, failure, run };
+  function fail(error: unknown): void {
+    setFailure(error instanceof Error ? error.message : String(error));
+  }
+
+  return { pending, failure, run, fail };
 }

@@ -20,15 +20,21 @@ export function Timeline({ channel, place, messages, onDismiss }: TimelineProps)
   const { state } = useSession();
   const scroller = useRef<HTMLDivElement>(null);
   const following = useRef(true);
+  const lastTop = useRef(0);
 
   function follow(): void {
-    if (following.current) scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
+    if (!following.current || !scroller.current) return;
+    scroller.current.scrollTo({ top: scroller.current.scrollHeight });
+    lastTop.current = scroller.current.scrollTop;
   }
 
   function noteScroll(): void {
     if (!scroller.current) return;
     const { scrollHeight, scrollTop, clientHeight } = scroller.current;
-    following.current = scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
+    // Scroll events come late, when a message may have grown. Only moving up means leaving the end.
+    if (scrollHeight - scrollTop - clientHeight < NEAR_END_PX) following.current = true;
+    else if (scrollTop < lastTop.current) following.current = false;
+    lastTop.current = scrollTop;
   }
 
   useLayoutEffect(() => {
@@ -39,8 +45,10 @@ export function Timeline({ channel, place, messages, onDismiss }: TimelineProps)
     return () => observer.disconnect();
   }, []);
 
-  // A private reply answers what the user has just done, so it is shown wherever they were.
-  const lastReplyId = messages.findLast(({ ephemeral, command }) => ephemeral || command)?.id;
+  // What the user has just said, or the answer to what they did, is shown wherever they were.
+  const lastReplyId = messages.findLast(
+    (it) => it.ephemeral || it.command || it.from === "you",
+  )?.id;
   useLayoutEffect(() => {
     following.current = true;
     follow();
@@ -71,7 +79,7 @@ export function Timeline({ channel, place, messages, onDismiss }: TimelineProps)
           <Message
             key={message.id}
             message={message}
-            sought={message.id === place.messageId && place.chosen}
+            sought={message.id === place.messageId}
             onDismiss={() => onDismiss(message.id)}
           />
         ))}

@@ -1,0 +1,56 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { FileView } from "../contract.ts";
+import { FileDialog } from "./dialogs.tsx";
+import { Icon } from "./icons.tsx";
+import { fileAddress } from "./server.ts";
+
+function size(bytes: number): string {
+  if (bytes < 1000) return `${bytes} bytes`;
+  return bytes < 1e6 ? `${(bytes / 1e3).toFixed(1)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+}
+
+export function Attachment(props: FileView & { messageId: string; index: number }): VNode {
+  const { messageId, index, name, bytes, isImage } = props;
+  const [open, setOpen] = useState(false);
+  const [broken, setBroken] = useState(false);
+  if (isImage && !broken) {
+    const src = fileAddress(messageId, index);
+    return (
+      <img class="picture" src={src} alt={name} title={name} onError={() => setBroken(true)} />
+    );
+  }
+  return (
+    <>
+      <button class="tile" aria-label={`Open ${name}`} onClick={() => setOpen(true)}>
+        <Icon name="file" />
+        <span>
+          <strong>{name}</strong>
+          <small>{size(bytes)}</small>
+        </span>
+      </button>
+      {open && <FileDialog {...props} onClose={() => setOpen(false)} />}
+    </>
+  );
+}
+
+/** The files that will go with the message being typed. */
+export function PendingFiles(props: { files: File[]; onRemove: (file: File) => void }): VNode {
+  return (
+    <ul class="pending-files" aria-label="Attached files">
+      {props.files.map((file) => (
+        <li>
+          <Icon name="file" />
+          <span>{file.name}</span>
+          <button
+            class="icon-button"
+            aria-label={`Remove ${file.name}`}
+            onClick={() => props.onRemove(file)}
+          >
+            <Icon name="close" />
+          </button>
+        </li>
+      ))}
+    </ul>
+  );
+}
