@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { DAY_MS } from "../protocol/limits.ts";
 import { messageOf } from "../protocol/parse.ts";
 import type { Agent, Health } from "./agents/adapter.ts";
+import { Farewells } from "./farewells.ts";
 import type { LinkState } from "./link.ts";
 import type { Log } from "./log.ts";
 import { ProjectLink } from "./project-link.ts";
@@ -47,6 +48,7 @@ export class Bridge {
   private readonly projects = new Map<string, ProjectLink>();
   private readonly workspaces = new Map<string, Workspace>();
   private pairing: Pairing | undefined;
+  private farewells: Farewells | undefined;
   /** Holds until the pairing changes, or someone asks for another try. */
   private refusal: BridgeState | undefined;
   private problem: string | undefined;
@@ -118,6 +120,9 @@ export class Bridge {
       this.refusal = undefined;
     }
     if (!pairing || this.refusal) return;
+    const { home } = this.options;
+    const { folders, timing } = this;
+    this.farewells ??= new Farewells({ home, pairing, folders, timing });
 
     const enabled = this.folders.enabled();
     const offered = this.options.folders?.().map(realFolder) ?? enabled;
@@ -134,6 +139,8 @@ export class Bridge {
       if (!this.workspaces.has(folder)) this.join(workspaceAt(folder, pairing.machine), pairing);
     }
 
+    if (this.options.folders?.().length !== 0) this.farewells.send([...this.workspaces.values()]);
+
     if (Date.now() - this.prunedAt > DAY_MS) {
       this.prunedAt = Date.now();
       this.claims.prune(this.prunedAt);
@@ -144,6 +151,7 @@ export class Bridge {
     const { home, agents, log } = this.options;
     const { folders, claims, timing, id: bridge } = this;
     const shared = { home, pairing, bridge, agents, folders, claims, timing, log };
+    this.farewells?.joined(workspace);
     const project =
       this.projects.get(workspace.project.project) ??
       new ProjectLink(workspace.project, { ...shared, onChange: () => this.changed() });
@@ -179,6 +187,8 @@ export class Bridge {
     const projects = [...this.projects.values()];
     this.projects.clear();
     this.workspaces.clear();
-    await Promise.all(projects.map((project) => project.stop()));
+    const { farewells } = this;
+    this.farewells = undefined;
+    await Promise.all([...projects.map((project) => project.stop()), farewells?.stop()]);
   }
 }

@@ -59,13 +59,9 @@ export class ProjectLink {
     this.sendJournal(workspace.id);
   }
 
-  /** Cards outlive a closed window, but not a folder that was turned off. */
   remove(workspace: Workspace): void {
     for (const agent of this.agents) if (agent.workspace === workspace) agent.stop();
     this.agents = this.agents.filter((agent) => agent.workspace !== workspace);
-    if (!this.options.folders.isEnabled(workspace.folder)) {
-      this.link.send({ type: "disabled", workspace: workspace.id });
-    }
     this.changed();
   }
 

@@ -37,18 +37,3 @@ export async function connectCommand(home: string, given: string | undefined): P
   await bridge.stop();
   return code;
 }
-
-export function disableCommand(home: string, given: string | undefined): number {
-  const folder = realFolder(given ?? ".");
-  const folders = new Folders(home);
-  if (folders.isEnabled(folder)) {
-    folders.set(folder, false);
-    console.log(`Disabled ${folder}. Nothing from it is sent any more.`);
-    return 0;
-  }
-  // Perhaps a slip, and the folder that was meant is still on.
-  const enabled = folders.enabled();
-  console.log(`${folder} is not enabled.`);
-  if (enabled.length > 0) console.log(`Enabled folders:\n${enabled.join("\n")}`);
-  return 0;
-}

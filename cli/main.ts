@@ -57,7 +57,7 @@ async function main(): Promise<number> {
     case "connect":
       return (await import("./connect.ts")).connectCommand(home, atMost(1));
     case "disable":
-      return (await import("./connect.ts")).disableCommand(home, atMost(1));
+      return (await import("./disable.ts")).disableCommand(home, atMost(1));
     default:
       throw new UsageError(`There is no command "${command}".`);
   }

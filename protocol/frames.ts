@@ -30,7 +30,7 @@ export const UpFrame = z.discriminatedUnion("type", [
   z.object({ type: z.literal("status"), agents: z.array(AgentStatus).max(128) }),
   Report.extend({ type: z.literal("waiting") }),
   OutcomeFrame,
-  z.object({ type: z.literal("disabled"), workspace: Slug }),
+  z.object({ type: z.literal("disabled"), id: Slug, workspace: Slug }),
 ]);
 export type UpFrame = z.infer<typeof UpFrame>;
 

@@ -144,7 +144,7 @@ it("for any text, in any state, a card fits, hides nothing, and keeps that text 
         const request = {
           id: "r",
           conversation: "c",
-          bridge: "b",
+          bridges: [],
           revision: 1,
           createdAt: 0,
           expiresAt: 2e12,

@@ -33,10 +33,10 @@ it.each(["A", "C"] as const)(
 
     sim.conversation().askCommand("later");
     await card("later");
-    expect((await cli(["disable", folder], { env })).output).toMatch(/^Disabled/);
-    await card("later", /turned off/);
     connect.kill("SIGINT");
     expect(await connect.exited).toBe(0);
+    expect((await cli(["disable", folder], { env })).output).toMatch(/^Disabled.*\n$/);
+    await card("later", /turned off/);
     expect(connect.output).not.toContain(sim.csrfToken);
   },
 );

@@ -143,8 +143,9 @@ describe("a server per window", () => {
   });
 
   it("never takes the only process when it serves another folder", async () => {
-    const { problem } = await look([eraA(10, "file_home_a_other", ["file:///home/a/other"])]);
-    expect(problem).toContain("not for /home/a/app. It has /home/a/other open");
+    const { problem, hint } = await look([eraA(10, "file_home_a_other", ["file:///home/a/other"])]);
+    expect(problem).toContain("not for /home/a/app.");
+    expect(hint).toBe("It has /home/a/other open.");
   });
 
   it("finds a multi-root window however its URIs spell the folder", async () => {
@@ -285,8 +286,9 @@ describe("the problem", () => {
   });
 
   it("names our folder and a few of theirs", async () => {
-    const { problem } = await look([hub(10, ["/a", "/b", "/c", "/d", "/e"])]);
-    expect(problem).toContain("not for /home/a/app. It has /a, /b, /c and 2 more open");
+    const { problem, hint } = await look([hub(10, ["/a", "/b", "/c", "/d", "/e"])]);
+    expect(problem).toContain("not for /home/a/app.");
+    expect(hint).toBe("It has /a, /b, /c and 2 more open.");
   });
 
   it("says when the right server does not answer", async () => {

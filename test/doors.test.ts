@@ -178,7 +178,7 @@ it("a machine can decide nothing, and cannot touch another machine's request", a
     outcome: { result: "applied", waiting: false },
   });
   other.send({ type: "outcome", id: "1", ref, outcome: { result: "desk", waiting: false } });
-  other.send({ type: "disabled", workspace: ref.workspace });
+  other.send({ type: "disabled", id: "2", workspace: ref.workspace });
   await Promise.all([scene.bridge.handled(), other.handled()]);
 
   expect((await scene.discord.click(scene.open, "Deny")).callback).toBe(6);

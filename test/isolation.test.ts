@@ -60,7 +60,9 @@ it("a window with no server of its own says so, and takes nobody else's", async 
   const own = await simulate({ era: "A", folders: [ours] });
   await own.stop();
   machine.open([ours], hostOf(other, own));
-  await expect.poll(() => world.command("status")).toMatch(/ours.*theirs|theirs.*ours/);
+  await expect.poll(() => world.command("status")).toMatch(/not for .*ours/);
+  expect(await world.command("status")).not.toContain("theirs");
+  expect(machine.log.join("\n")).toMatch(/ours.*theirs/);
 
   await own.start();
   own.conversation().askCommand("make");
@@ -225,4 +227,75 @@ it("a folder turned off and on while an answer is out is still followed to its e
   desk.machine.folders.set(desk.folder, true);
   wait.answerAtDesk(false);
   await desk.card("make", /Answered at the desk/);
+});
+
+/** A second hub on the same folder, with a copy of the waiting step that takes no answer. */
+async function staleHub(
+  desk: Awaited<ReturnType<typeof startDesk>>,
+  step: unknown,
+  otherWindows: "canceled" | "frozen",
+) {
+  const stale = await simulate({ folders: [desk.folder], switches: { otherWindows } });
+  const { id, trajectoryId } = desk.chat;
+  stale.conversation({ id, trajectoryId, otherWindow: true }).push(step);
+  return stale;
+}
+
+it("a card that a stale window withdrew opens again when its own window is back", async () => {
+  const desk = await startDesk();
+  const { wait, card } = await desk.ask("make");
+  await ready(
+    desk.machine.open([desk.folder], hostOf(await staleHub(desk, wait.step, "canceled"))),
+  );
+  await desk.sim.stop();
+  await desk.card("make", /Withdrawn/);
+  await desk.sim.start();
+  const reopened = await desk.card("make");
+  await desk.discord.click(reopened, "Allow once");
+  expect((await desk.card("make", /Allowed once/)).id).toBe(card.id);
+});
+
+it.each(["two windows", "one bridge"])(
+  "a frozen copy in another hub costs one click at most (%s)",
+  async (shape) => {
+    const desk = await startDesk();
+    await desk.bridge.stop();
+    const wait = desk.chat.askCommand("make");
+    const stale = await staleHub(desk, wait.step, "frozen");
+    desk.machine.open(
+      [desk.folder],
+      shape === "one bridge" ? hostOf(stale, desk.sim) : hostOf(stale),
+    );
+    const card = await desk.card("make");
+    if (shape === "two windows") await ready(desk.open());
+    await expect.poll(() => desk.sim.openStreams).toBe(2);
+
+    await desk.discord.click(card, "Allow once");
+    await desk.discord.click(await desk.card("make", /Open again/), "Allow once");
+    await desk.card("make", /Allowed once/);
+    expect(wait.ran).toBe(1);
+  },
+);
+
+it("a folder turned off with no bridge running loses its cards when one next connects", async () => {
+  const desk = await startDesk();
+  const { wait, card } = await desk.ask("make");
+  await desk.bridge.stop();
+  desk.machine.folders.set(desk.folder, false);
+  await desk.discord.click(card, "Allow once");
+  desk.open();
+  await desk.card("make", /Withdrawn.*turned off.*was not used/);
+
+  desk.machine.folders.set(desk.folder, true);
+  await desk.roundTrip();
+  expect(wait.status).toBe("WAITING");
+});
+
+it("a folder that gains an origin leaves no live card in its old project", async () => {
+  const desk = await startDesk();
+  await desk.ask("make");
+  await desk.bridge.stop();
+  writeFileSync(join(desk.folder, ".git/config"), '[remote "origin"]\nurl = git@example.test:shop');
+  desk.open();
+  await expect.poll(() => desk.cards("make").map(({ buttons }) => buttons.length)).toEqual([0, 4]);
 });

@@ -41,7 +41,7 @@ it("a card outlives a bridge that restarts while the language server is down", a
   expect([wait.ran, answersTo(desk.sim).length]).toEqual([1, 2]);
 });
 
-it("a server that has not loaded a conversation yet closes nothing", async () => {
+it("a server that has not loaded a conversation yet closes nothing, and a click waits for it", async () => {
   const desk = await startDesk();
   const { card } = await desk.ask("make");
   await desk.bridge.stop();
@@ -54,9 +54,12 @@ it("a server that has not loaded a conversation yet closes nothing", async () =>
   await expect
     .poll(() => desk.sim.calls.filter(({ status }) => status === 500).length)
     .toBeGreaterThan(3);
-  for (const load of loaded) load();
-  await desk.roundTrip();
   expect(await desk.card("make")).toEqual(card);
+
+  await desk.discord.click(card, "Allow once");
+  await desk.card("make", /Sent/);
+  for (const load of loaded) load();
+  await desk.card("make", /Allowed once/);
 });
 
 it("what was answered while no bridge ran is closed truthfully, and nothing is reposted", async () => {

@@ -197,3 +197,16 @@ describe.skipIf(!existsSync(RECORDED))("recorded steps", () => {
     expect(desk.bridge.status().agents).toMatchObject([{ ready: true, problem: undefined }]);
   });
 });
+
+it("a tool's arguments are shown exactly: no number is rounded, and no name is dropped", async () => {
+  const desk = await startDesk();
+  for (const argumentsJson of ['{"id":1234567890123456789}', '{"toolAction":"delete"}']) {
+    desk.chat.push({
+      status: "CORTEX_STEP_STATUS_WAITING",
+      mcpTool: { serverName: "db", toolCall: { name: "rows", argumentsJson } },
+      requestedInteraction: { mcp: {} },
+    });
+  }
+  await desk.card("1234567890123456789");
+  expect((await desk.card('toolAction: "delete"')).buttons).toContain("Allow once");
+});

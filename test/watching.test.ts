@@ -216,3 +216,49 @@ it("the language server's token never leaves the machine or reaches a log", asyn
   expect(said).not.toContain(desk.sim.csrfToken);
   expect(JSON.stringify([desk.machine.log, desk.relayLog])).not.toContain("marker");
 });
+
+it("a read that keeps failing is retried ever more slowly, even while the list says that a step waits", async () => {
+  const desk = await startDesk();
+  const mend = desk.sim.inject({ method: STEPS, times: Infinity, fault: { status: 500 } });
+  desk.chat.askCommand("make");
+  const reads = () => desk.sim.calls.filter(({ method }) => method === STEPS);
+  await expect.poll(() => reads().length).toBeGreaterThan(4);
+  expect(reads()[4]!.at - reads()[3]!.at).toBeGreaterThan(200);
+  mend();
+  await desk.card("make");
+});
+
+it("a wait that a later bad step hides is reported, and raised once it can be read", async () => {
+  const desk = await startDesk({ era: "A", pace: { stepsMs: 30 } });
+  await desk.bridge.stop();
+  desk.chat.askCommand("make");
+  desk.chat.pushInvalidUtf8();
+  desk.chat.pad(1);
+  const bridge = desk.open();
+  await expect.poll(() => bridge.status().agents[0]?.problem).toMatch(/may be waiting/);
+
+  desk.chat.replace(1, { status: "CORTEX_STEP_STATUS_DONE" });
+  await desk.card("make");
+  await expect.poll(() => bridge.status().agents[0]?.problem).toBeUndefined();
+});
+
+it("on a build that records no answers, a step's second prompt is a second card", async () => {
+  const desk = await startDesk({ era: "A" });
+  const asking = (proposedCommandLine: string, statuses: string[]) => ({
+    status: "CORTEX_STEP_STATUS_WAITING",
+    metadata: {
+      internalMetadata: {
+        statusTransitions: statuses.map((status) => ({
+          updatedStatus: `CORTEX_STEP_STATUS_${status}`,
+        })),
+      },
+    },
+    runCommand: { proposedCommandLine },
+    requestedInteraction: { runCommand: {} },
+  });
+  const wait = desk.chat.push(asking("step one", ["WAITING"]));
+  await desk.discord.click(await desk.card("step one"), "Allow once");
+  await desk.card("step one", /Allowed/);
+  desk.chat.replace(wait.index, asking("step two", ["WAITING", "RUNNING", "WAITING"]));
+  expect((await desk.card("step two")).buttons).toContain("Allow once");
+});

@@ -35,12 +35,14 @@ export type Sighting =
   | { kind: "waiting"; wait: Wait; answer(choice: string, reason?: string): Promise<Delivery> }
   | { kind: "ended"; ending: Ending }
   /** Not the same as ended: nothing may be closed on the strength of it. */
-  | { kind: "unreadable"; detail: string };
+  | { kind: "unreadable"; detail: string; damaged?: true };
 
 export interface Health {
   /** The agent can be read and answered. */
   ready: boolean;
   problem?: string;
+  /** More on the problem, which may name folders that are off and so stays on this machine. */
+  hint?: string;
   /** The last read that worked. */
   readAt?: number;
 }

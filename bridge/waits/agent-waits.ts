@@ -24,6 +24,7 @@ export class AgentWaits {
   readonly adapter: Adapter;
   private readonly waits = new Map<string, FollowedWait>();
   private wasReady = false;
+  private explained: string | undefined;
 
   constructor(
     readonly workspace: Workspace,
@@ -35,13 +36,14 @@ export class AgentWaits {
       log: context.log,
       onWaiting: (wait) => {
         this.follow(wait).seen(wait);
+        this.explainSilence(wait.folders);
         context.onChange();
       },
       onMissing: (id) => void this.waits.get(keyOf(id))?.examine(),
       onHealth: () => {
         // A server that restarted knows nothing of what the last one showed.
         const { ready } = this.adapter.health();
-        if (ready && !this.wasReady) for (const wait of this.all()) void wait.examine();
+        if (ready && !this.wasReady) for (const wait of this.all()) wait.relink();
         this.wasReady = ready;
         context.onChange();
       },
@@ -62,6 +64,7 @@ export class AgentWaits {
     const followed = new FollowedWait({
       ...context,
       label: `${workspace.project.name}: request ${createHash("sha256").update(key).digest("hex").slice(0, 6)}`,
+      ready: () => this.adapter.health().ready,
       look: () => this.adapter.look(ref),
       reportOf: (seen) => {
         const spanned = [workspace.folder, ...seen.folders];
@@ -83,6 +86,15 @@ export class AgentWaits {
     const { ready, problem } = this.adapter.health();
     const brief = problem && clip(problem, LIMITS.detailChars);
     return { workspace: this.workspace.id, agent: this.agent.id, ready, problem: brief };
+  }
+
+  private explainSilence(folders: string[]): void {
+    const off = folders.find((folder) => !this.context.folders.isEnabled(folder));
+    if (off === undefined || off === this.explained) return;
+    this.explained = off;
+    this.context.log.warn(
+      `A request stays at the desk: its conversation spans ${off}, which is off.`,
+    );
   }
 
   stop(): void {

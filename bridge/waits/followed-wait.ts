@@ -17,6 +17,7 @@ export interface WaitContext {
   timing: Timing;
   log: Log;
   relayNow(): number;
+  ready(): boolean;
   look(): Promise<Sighting>;
   /** Undefined while any folder that the wait touches is off. */
   reportOf(wait: Wait): Report | undefined;
@@ -36,6 +37,7 @@ export class FollowedWait {
   /** What the relay was last told on this link. */
   private told: string | undefined;
   private relayKnows = false;
+  private askedAt = 0;
   private decision: DecisionFrame | undefined;
   private toldUnconfirmed = false;
   private stopped = false;
@@ -68,14 +70,17 @@ export class FollowedWait {
   /** The relay holds it open, and wants to hear how it ends. */
   watch(): void {
     this.relayKnows = true;
-    void this.examine();
+    this.askedAt = this.context.timing.now();
+    this.relink();
   }
 
   decide(decision: DecisionFrame): void {
-    if (decision.id !== this.decision?.id) this.decision = decision;
+    const repeated = decision.id === this.decision?.id;
+    if (!repeated) this.decision = decision;
     this.toldUnconfirmed = false;
     this.backoff.reset();
-    this.watch();
+    if (repeated) void this.examine();
+    else this.watch();
   }
 
   stop(): void {
@@ -102,13 +107,16 @@ export class FollowedWait {
     if (this.decision) return;
     if (sighting.kind === "unreadable") return this.later();
     if (sighting.kind === "waiting") return this.seen(sighting.wait);
+    // This window may hold a stale copy, so the one that saw the wait gets time to speak first.
+    const doubtful = sighting.ending.kind === "gone" && !this.wait;
+    if (doubtful && this.askedWithin(this.context.timing.doubtMs)) return this.later(1000);
     if (this.relayKnows) this.tell(unanswered(sighting.ending));
     this.end(sighting);
   }
 
   private async carryOut(decision: DecisionFrame): Promise<void> {
     const { claims, timing } = this.context;
-    if (!claims.read(decision.id)) await this.apply(decision);
+    if (!claims.read(decision.id) && !(await this.apply(decision))) return this.later(1000);
     const sighting = await this.look();
     const claim = claims.read(decision.id);
     if (!claim) throw new Error("its claim has gone from the disk");
@@ -137,16 +145,28 @@ export class FollowedWait {
     else this.end(sighting);
   }
 
-  /** The only place where the agent is answered: after a fresh read, and under a claim on disk. */
-  private async apply(decision: DecisionFrame): Promise<void> {
+  /**
+   * The only place where the agent is answered: after a fresh read, and under a claim on disk.
+   * False if the agent cannot be read just now, and the decision should keep.
+   */
+  private async apply(decision: DecisionFrame): Promise<boolean> {
     const { claims, timing } = this.context;
     const sighting = await this.look();
     const outcome = this.objection(decision, sighting);
+    const passing = outcome?.cause === "unreachable" && !("damaged" in sighting);
+    if (passing && (!this.context.ready() || this.askedWithin(timing.patienceMs))) return false;
+
     const claim: Claim = { at: timing.now(), delivery: { kind: "unknown" }, outcome };
     // A refusal is claimed too, so that no other bridge can still act on the same decision.
-    if (!claims.take(decision.id, claim) || outcome || sighting.kind !== "waiting") return;
-    const delivery = await sighting.answer(decision.choice, decision.reason);
-    claims.update(decision.id, { at: timing.now(), delivery });
+    if (claims.take(decision.id, claim) && !outcome && sighting.kind === "waiting") {
+      const delivery = await sighting.answer(decision.choice, decision.reason);
+      claims.update(decision.id, { at: timing.now(), delivery });
+    }
+    return true;
+  }
+
+  private askedWithin(ms: number): boolean {
+    return this.context.timing.now() - this.askedAt < ms;
   }
 
   private objection(decision: DecisionFrame, sighting: Sighting): Outcome | undefined {

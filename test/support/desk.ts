@@ -77,7 +77,14 @@ export async function pairMachine(world: World, name = "laptop") {
         folders: () => folders,
         agents: [antigravity(host, { searchMs: 200, ...pace })],
         log: { info: note, warn: note },
-        timing: { now: world.now, firstRetryMs: 40, maxRetryMs: 300, stateMs: 100, ...timing },
+        timing: {
+          now: world.now,
+          firstRetryMs: 40,
+          maxRetryMs: 300,
+          stateMs: 100,
+          doubtMs: 200,
+          ...timing,
+        },
       });
       onTestFinished(() => bridge.stop());
       return bridge;

@@ -49,9 +49,9 @@ export class Bridges {
   }
 
   /** Only ever a bridge that can read this request's own workspace, on its own machine. */
-  route({ machine, bridge, report }: Request): Socket | undefined {
+  route({ machine, bridges, report }: Request): Socket | undefined {
     const key = readyKey(report.ref);
     const able = this.online(machine.id).filter(({ peer }) => peer.ready.includes(key));
-    return able.find(({ peer }) => peer.bridge === bridge) ?? able[0];
+    return bridges.flatMap((id) => able.filter(({ peer }) => peer.bridge === id))[0] ?? able[0];
   }
 }

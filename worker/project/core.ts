@@ -157,11 +157,12 @@ export class ProjectCore {
         }
         return;
       case "outcome":
-        this.requests.settle(machine, frame);
+        this.requests.settle(machine, bridge, frame);
         this.unsent.push([socket, { type: "ack", id: frame.id }]);
         return;
       case "disabled":
-        return this.requests.abandon(machine.id, "disabled", frame.workspace);
+        this.requests.abandon(machine.id, "disabled", frame.workspace);
+        this.unsent.push([socket, { type: "ack", id: frame.id }]);
     }
   }
 

@@ -46,25 +46,30 @@ export class Requests {
     const { store } = this.parts;
     const known = store.find(machine.id, report.ref);
     const changed = known?.report.digest !== report.digest;
+    const others = known?.bridges.filter((other) => other !== bridge) ?? [];
+    const bridges = [...others.slice(-3), bridge];
     const next: State | undefined = known ? onWaiting(known.state, changed) : { name: "open" };
     if (!next) {
       if (!known || !isLive(known.state)) return true;
-      if (known.bridge !== bridge) this.save({ ...known, bridge });
+      if (!known.bridges.includes(bridge)) this.save({ ...known, bridges });
       this.putHeader({ ...known, report });
       return true;
     }
     if (!(known && isLive(known.state)) && store.liveCount() >= LIMITS.openRequests) return false;
 
-    const request = { ...(known ?? this.blank(machine, report)), bridge, report };
+    const request = { ...(known ?? this.blank(machine, report)), bridges, report };
     this.putHeader(request);
     this.move(request, next);
     return true;
   }
 
-  settle(machine: Machine, frame: OutcomeFrame): void {
+  settle(machine: Machine, bridge: string, frame: OutcomeFrame): void {
     const request = this.parts.store.find(machine.id, frame.ref);
     const next = request && onOutcome(request.state, frame);
-    if (request && next) this.move(request, next);
+    if (!request || !next) return;
+    // A window whose agent turned the answer away may hold a stale copy, so another goes next.
+    const bridges = request.bridges.toSorted((a, b) => Number(a === bridge) - Number(b === bridge));
+    this.move({ ...request, bridges }, next);
   }
 
   click({ press, user, reason }: Click): ClickResult {
@@ -112,6 +117,9 @@ export class Requests {
     for (const request of this.liveOn(machine)) {
       if (workspace !== undefined && request.report.ref.workspace !== workspace) continue;
       this.move(request, onAbandoned(request.state, cause));
+      // The folder may be on again already, and its bridge then says that the agent still waits.
+      const socket = cause === "disabled" && this.parts.bridges.route(request);
+      if (socket) this.parts.send(socket, { type: "watch", ref: request.report.ref });
     }
   }
 
@@ -175,7 +183,7 @@ export class Requests {
     return this.parts.store.live().filter((request) => request.machine.id === machine);
   }
 
-  private blank(machine: Machine, report: Report): Omit<Request, "bridge" | "report"> {
+  private blank(machine: Machine, report: Report): Omit<Request, "bridges" | "report"> {
     const createdAt = this.parts.now();
     return {
       id: this.parts.newId(),

@@ -40,8 +40,8 @@ export const Request = z.object({
   id: z.string(),
   conversation: z.string(),
   machine: Machine,
-  /** The bridge that last saw the agent waiting, and so the first choice to answer it. */
-  bridge: z.string(),
+  /** The bridges that saw the agent waiting, in the order that they are asked to answer it. */
+  bridges: z.array(z.string()),
   /** Grows whenever earlier buttons must stop working. */
   revision: z.int(),
   report: Report,

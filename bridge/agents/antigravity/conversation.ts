@@ -37,6 +37,9 @@ const FIRST_STEPS = 200;
 /** A quick poll goes back this far. A background command further back is left to every tenth. */
 const RECENT_STEPS = 50;
 
+const HIDDEN =
+  "A step of a running conversation cannot be read, so a request may be waiting at the desk.";
+
 /**
  * Finds one conversation's waiting steps. A stream only says where to look: its steps are slimmer
  * than those of a read, and a card must be built from the same account that is checked later.
@@ -54,6 +57,8 @@ export class Conversation {
   /** The wait last seen at each index. */
   readonly seen = new Map<number, Wait>();
   private readonly unfinished = new Set<number>();
+  /** Steps that could not be read, and that the agent may be waiting on. */
+  private readonly gaps = new Set<number>();
   /** The first index that has not been read. */
   private end: number;
   /** Where the next scan must start, at the latest. */
@@ -91,7 +96,7 @@ export class Conversation {
     for (const { stepIndex } of summary.waitingSteps) {
       if (this.seen.has(stepIndex)) continue;
       this.mark(stepIndex);
-      news = true;
+      news ||= !before.waitingSteps.some((listed) => listed.stepIndex === stepIndex);
     }
     if (summary.running && !this.stream) {
       this.subscribe();
@@ -151,7 +156,7 @@ export class Conversation {
       const step = steps[position];
       const matters = isWaiting(step) || this.seen.has(index) || this.hints.has(index);
       if (step && matters) this.hints.set(index, step);
-      if (!step || isWaiting(step) || this.seen.has(index)) this.mark(index);
+      if (!step || matters) this.mark(index);
       // What the stream has shown to be finished never needs reading.
       if (step && isUnfinished(step)) this.unfinished.add(index);
       else this.unfinished.delete(index);
@@ -168,6 +173,7 @@ export class Conversation {
   private scanAll(since = 0): void {
     for (const index of this.unfinished) if (index >= since) this.mark(index);
     for (const index of this.seen.keys()) this.mark(index);
+    if (since === 0) for (const index of this.gaps) this.mark(index);
     this.mark(this.end);
     void this.scan();
   }
@@ -206,13 +212,14 @@ export class Conversation {
       if (page.length === 0 || (!lastIsUnreadable && index === known)) break;
     }
     if (this.from >= index) {
-      const past = [...this.seen.keys(), ...this.unfinished].filter((known) => known >= index);
+      const past = [...this.seen.keys(), ...this.unfinished, ...this.gaps].filter(
+        (known) => known >= index,
+      );
       for (const later of past) this.take(later, undefined, false);
     }
     this.end = index;
-    const hidden = `The latest step of a running conversation cannot be read, so a request may be waiting at the desk.`;
-    const stillHidden = lastIsUnreadable ?? this.problem === hidden;
-    this.problem = this.running && stillHidden ? hidden : undefined;
+    if (!this.running) this.gaps.clear();
+    this.problem = this.gaps.size > 0 ? HIDDEN : undefined;
   }
 
   private take(index: number, step: Step | undefined, exists = true): void {
@@ -221,6 +228,13 @@ export class Conversation {
     if (step && isUnfinished(step)) this.unfinished.add(index);
     else this.unfinished.delete(index);
     if (!exists || (step && !isUnfinished(step))) this.hints.delete(index);
+
+    if (step || !exists) this.gaps.delete(index);
+    else this.gaps.add(index);
+    // The model is asked again only once the steps before have stopped waiting.
+    if (step && "plannerResponse" in step) {
+      for (const gap of this.gaps) if (gap < index) this.gaps.delete(gap);
+    }
 
     const hint = step || !exists ? undefined : this.hintAt(index);
     if (this.running && isWaiting(step)) {

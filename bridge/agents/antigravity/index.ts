@@ -40,6 +40,7 @@ class Antigravity implements Adapter {
   private readonly timer = new Timer();
   private readonly backoff = new Backoff(250);
   private searchProblem: string | undefined;
+  private searchHint: string | undefined;
   private readAt: number | undefined;
   private told: Health = { ready: false };
   private stopped = false;
@@ -58,6 +59,7 @@ class Antigravity implements Adapter {
       ready: servers.some(({ ready }) => ready),
       problem:
         servers.length > 0 ? servers.find(({ problem }) => problem)?.problem : this.searchProblem,
+      hint: servers.length > 0 ? undefined : this.searchHint,
       readAt: this.readAt,
     };
   }
@@ -65,7 +67,8 @@ class Antigravity implements Adapter {
   async look({ conversation, wait }: WaitId): Promise<Sighting> {
     const stepWait = parseWaitId(wait);
     if (!stepWait) return GONE;
-    const servers = [...this.servers.values()];
+    // One that turned an answer away may hold a frozen copy, so it loses a tie.
+    const servers = [...this.servers.values()].sort((a, b) => a.refusedAt - b.refusedAt);
     const sightings = await Promise.all(servers.map((s) => lookAt(s, conversation, stepWait)));
     const [best] = sightings.sort((a, b) => weight(b) - weight(a));
     return best ?? { kind: "unreadable", detail: "Antigravity is not running" };
@@ -81,6 +84,7 @@ class Antigravity implements Adapter {
     const found = await discover(this.context.folder, this.host, (at) => this.probe(at));
     if (this.stopped) return;
     this.searchProblem = found.problem;
+    this.searchHint = found.hint;
     const current = new Map(found.servers.map((server) => [keyOf(server), server]));
     for (const [key, server] of this.servers) {
       // One that still answers is kept, whatever a single scan made of it.
@@ -127,7 +131,8 @@ class Antigravity implements Adapter {
   private changed(): void {
     const health = this.health();
     if (health.ready === this.told.ready && health.problem === this.told.problem) return;
-    if (health.problem !== undefined) this.context.log.warn(health.problem);
+    if (health.problem !== undefined)
+      this.context.log.warn([health.problem, health.hint].join(" ").trim());
     const fell = this.told.ready && !health.ready;
     this.told = health;
     if (fell) this.searchLater();
@@ -152,10 +157,10 @@ function keyOf({ port, token }: Endpoint): string {
 }
 
 /**
- * Another window's server can hold a stale copy that shows a waiting step as cancelled, so "gone"
- * counts only when every server says so.
+ * Another window's server can hold a stale copy, which shows a waiting step as cancelled or an
+ * answered one as waiting. So a record outweighs a wait, and "gone" counts only if all say so.
  */
 function weight(sighting: Sighting): number {
-  if (sighting.kind === "ended") return sighting.ending.kind === "gone" ? 0 : 2;
-  return sighting.kind === "waiting" ? 3 : 1;
+  const kind = sighting.kind === "ended" ? sighting.ending.kind : sighting.kind;
+  return ["gone", "unreadable", "inferred", "misfired", "waiting", "recorded"].indexOf(kind);
 }

@@ -74,7 +74,11 @@ function withoutStep(conversation: Conversation, wait: StepWait): Sighting {
     const detail = "it can be answered only at the desk";
     return { kind: "waiting", wait: seen, answer: async () => ({ kind: "refused", detail }) };
   }
-  return { kind: "unreadable", detail: "the step is too large or damaged to be read" };
+  return {
+    kind: "unreadable",
+    detail: "the step is too large or damaged to be read",
+    damaged: true,
+  };
 }
 
 async function answer(
@@ -92,6 +96,7 @@ async function answer(
     const { status, message } = error;
     const turnedAway = typeof status === "number" && status >= 400 && status < 500;
     const refused = status === "unsent" || turnedAway || NOT_TAKEN.test(message);
+    if (refused) server.refusedAt = Date.now();
     return refused ? { kind: "refused", detail: message } : { kind: "unknown" };
   }
 }

@@ -29,6 +29,8 @@ export class LanguageServer {
   readonly refresh = coalesce(() => this.list());
   ready = false;
   readAt: number | undefined;
+  /** When it last turned an answer away. */
+  refusedAt = 0;
   private listProblem: string | undefined;
   private readonly foundAt = Date.now();
   private activeAt = Date.now();

@@ -47,10 +47,15 @@ export function detailsOf(step: Step): Details {
   const payload = Object.entries(step).flatMap(([key, value]) =>
     NOT_PAYLOAD.has(key) ? [] : Object.entries(Bag.catch({}).parse(value)),
   );
-  const listed = Object.entries(args).filter(([name]) => !CAPTIONS.has(name));
-  const lines = (listed.length > 0 ? listed : payload).map(
-    ([name, value]) => `${name}: ${JSON.stringify(value)}`,
-  );
+  // Captions are the agent's own additions, which an MCP tool's arguments do not have.
+  const captioned = toolCall === metadata.toolCall;
+  const listed = Object.entries(args).filter(([name]) => !(captioned && CAPTIONS.has(name)));
+  // Parsing would round a long number, so such arguments are shown as they came.
+  const lines = /\d{16}/.test(toolCall.argumentsJson)
+    ? [toolCall.argumentsJson]
+    : (listed.length > 0 ? listed : payload).map(
+        ([key, value]) => `${key}: ${JSON.stringify(value)}`,
+      );
   const name = [mcpTool.serverName, toolCall.name].filter((part) => part !== "").join(" / ");
   // A bare name would hide arguments that the build left out, unless it says that there are none.
   const complete = lines.length > 0 || toolCall.argumentsJson !== "";

@@ -1,4 +1,4 @@
-import type { Step } from "./wire.ts";
+import { WAITING, type Step } from "./wire.ts";
 
 /** Which wait of which step. Its text form is the id that the relay keys a request by. */
 export interface StepWait {
@@ -14,10 +14,13 @@ export interface StepWait {
 
 export function stepWaitOf(trajectory: string, index: number, step: Step): StepWait {
   const [variant = "", other] = Object.keys(step.requestedInteraction);
+  // Early builds record no interactions, but may list each time that the step began to wait.
+  const { statusTransitions } = step.metadata.internalMetadata;
+  const waits = statusTransitions.filter(({ updatedStatus }) => updatedStatus === WAITING).length;
   return {
     trajectory,
     index,
-    turn: step.completedInteractions.length,
+    turn: step.completedInteractions.length || Math.max(0, waits - 1),
     variant: other === undefined && /^\w{1,64}$/.test(variant) ? variant : "",
     createdAt: step.metadata.createdAt,
   };

@@ -12,6 +12,9 @@ export const Step = z.looseObject({
   metadata: z
     .looseObject({
       createdAt: text,
+      internalMetadata: z
+        .object({ statusTransitions: z.array(z.object({ updatedStatus: text })).default([]) })
+        .prefault({}),
       sourceTrajectoryStepInfo: z.object({ trajectoryId: text, stepIndex: index }).optional(),
     })
     .prefault({}),

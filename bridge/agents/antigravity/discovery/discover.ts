@@ -3,7 +3,7 @@ import { matchesWorkspaceId, samePath, uriToPath } from "../paths.ts";
 import { type Candidate, classify } from "./classify.ts";
 import { type DaemonFile, readDaemonFiles } from "./daemon-files.ts";
 import { fromExports } from "./hub-exports.ts";
-import { explain, type Finding } from "./problem.ts";
+import { explain, mismatch, type Finding } from "./problem.ts";
 import { reachFile, reachProcess } from "./reach.ts";
 import type { Discovery, Host, Probe, ProcessRow, Server } from "./types.ts";
 
@@ -43,7 +43,11 @@ export async function discover(folder: string, host: Host, probe: Probe): Promis
     .flatMap((finding) => (finding.kind === "server" ? [finding.server] : []))
     .filter((server, index, all) => all.findIndex(({ port }) => port === server.port) === index);
   if (servers.length > 0) return { servers };
-  return { servers, problem: explain(folder, host, findings, failure) };
+  return {
+    servers,
+    problem: explain(folder, host, findings, failure),
+    hint: mismatch(host, findings),
+  };
 }
 
 async function scan(host: Host): Promise<{ rows: ProcessRow[]; failure?: string }> {

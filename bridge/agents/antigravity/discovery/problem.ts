@@ -17,7 +17,7 @@ export function explain(
   findings: Finding[],
   scanFailure: string | undefined,
 ): string {
-  const text = reason(folder, host, findings, scanFailure);
+  const text = reason(folder, findings, scanFailure);
   if (host.platform === "win32" && /^[\\/]{2}wsl(?:\$|\.localhost)[\\/]/i.test(folder)) {
     return `${text} This folder is in WSL: if its window is connected to WSL, run Gravity Relay inside WSL too.`;
   }
@@ -27,12 +27,7 @@ export function explain(
   return text;
 }
 
-function reason(
-  folder: string,
-  host: Host,
-  findings: Finding[],
-  scanFailure: string | undefined,
-): string {
+function reason(folder: string, findings: Finding[], scanFailure: string | undefined): string {
   if (scanFailure !== undefined) {
     return `Could not list this machine's processes (${scanFailure}), and no daemon file leads to a server for ${folder}. Check that Antigravity has the folder open and that Gravity Relay may list processes.`;
   }
@@ -43,17 +38,22 @@ function reason(
   if (findings.some(({ kind }) => kind === "main missing")) {
     return `Antigravity has ${folder} open, but its main language server is not running. If this lasts, restart Antigravity.`;
   }
-  const others = findings.filter((finding) => finding.kind === "elsewhere");
-  if (others.length > 0) {
-    const names = others.flatMap(({ workspaces }) =>
-      workspaces.map((uri) => uriToPath(uri, host.platform) ?? uri),
-    );
-    return `Antigravity is running, but not for ${folder}. It has ${list(names)} open. Open this folder in Antigravity.`;
+  if (findings.some(({ kind }) => kind === "elsewhere")) {
+    return `Antigravity is running, but not for ${folder}. Open this folder in Antigravity.`;
   }
   if (findings.some(({ kind }) => kind === "foreign")) {
     return `No Antigravity editor is running; its terminal CLI and standalone app do not count. Open ${folder} in the Antigravity editor.`;
   }
   return `No Antigravity process is running. Open ${folder} in Antigravity, and trust the folder if it asks.`;
+}
+
+/** What Antigravity has open instead, if anything. */
+export function mismatch(host: Host, findings: Finding[]): string | undefined {
+  const others = findings.filter((finding) => finding.kind === "elsewhere");
+  const names = others.flatMap(({ workspaces }) =>
+    workspaces.map((uri) => uriToPath(uri, host.platform) ?? uri),
+  );
+  return others.length > 0 ? `It has ${list(names)} open.` : undefined;
 }
 
 function list(names: string[]): string {

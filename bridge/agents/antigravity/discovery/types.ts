@@ -45,4 +45,6 @@ export interface Discovery {
   servers: Server[];
   /** When there are none: why, with a remedy. Never holds a token. */
   problem?: string;
+  /** Names other folders, so it is for this machine's log alone. */
+  hint?: string;
 }
