@@ -95,6 +95,8 @@ export class ProjectLink {
         if (frame.code === TOO_MANY_OPEN) {
           this.roomLater.set(this.options.timing.maxRetryMs, () => this.resync());
         }
+        return;
+      default:
     }
   }
 

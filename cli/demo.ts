@@ -1,7 +1,8 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { installedAntigravity } from "../bridge/agents/antigravity/index.ts";
+import { systemHost } from "../bridge/agents/antigravity/discovery/index.ts";
+import { antigravity } from "../bridge/agents/antigravity/index.ts";
 import { Bridge } from "../bridge/bridge.ts";
 import { pair, parseLink } from "../bridge/pair.ts";
 import { Folders } from "../bridge/state/folders.ts";
@@ -39,9 +40,13 @@ export async function demoCommand(dist: string): Promise<number> {
   await pair(home, await pairingLink(discord), () => Promise.resolve(true), "demo-laptop");
   new Folders(home).set(folder, true);
 
-  const antigravity = await startAntigravity({ folders: [folder] });
-  playStory(antigravity, folder, { onEvent: (line) => terminalLog.info(line) });
-  const agents = [installedAntigravity({ exportsOf: () => antigravity.exports })];
+  const agentHome = join(scratch, "agent-home");
+  mkdirSync(agentHome);
+  const simulated = await startAntigravity({ folders: [folder], home: agentHome });
+  playStory(simulated, folder, { onEvent: (line) => terminalLog.info(line) });
+  const agents = [
+    antigravity({ ...systemHost(), home: agentHome, hubExports: () => simulated.exports }),
+  ];
   const bridge = new Bridge({ home, agents, log: { ...terminalLog, info: () => {} } });
   const page = await startPage({ discord, assets: join(dist, "page") });
   await firstCard(discord);

@@ -1,21 +1,34 @@
 import * as z from "zod";
-import { LIMITS } from "./limits.ts";
+import { CommandResult, EVENTS, Model, Progress } from "./conversation.ts";
 import { parseJson, type Parsed } from "./parse.ts";
-import { Meaning, Name, Outcome, Report, Slug, WaitRef } from "./request.ts";
+import {
+  About,
+  AgentRef,
+  Answer,
+  Changes,
+  ConversationRef,
+  Detail,
+  Id,
+  Meaning,
+  Name,
+  Outcome,
+  Report,
+  Slug,
+  WaitRef,
+} from "./request.ts";
 
 /** Close codes that tell a bridge not to treat the close as an outage. */
 export const CLOSE = { revoked: 4001, tooNew: 4002 } as const;
 
-export const AgentStatus = z.object({
-  workspace: Slug,
-  agent: Slug,
-  /** The agent can be read, so decisions may be sent for it. */
+export const AgentStatus = AgentRef.extend({
+  folderName: Name,
+  agentName: Name,
+  /** The agent can be read, so decisions and commands may be sent for it. */
   ready: z.boolean(),
-  problem: z.string().max(LIMITS.detailChars).optional(),
+  problem: Detail.optional(),
 });
 export type AgentStatus = z.infer<typeof AgentStatus>;
 
-/** The one journalled frame: it is sent until `ack` or `refused` names its id. */
 export const OutcomeFrame = z.object({
   type: z.literal("outcome"),
   id: Slug,
@@ -25,32 +38,95 @@ export const OutcomeFrame = z.object({
 });
 export type OutcomeFrame = z.infer<typeof OutcomeFrame>;
 
+export const ResultFrame = CommandResult.extend({
+  type: z.literal("result"),
+  id: Slug,
+  ref: AgentRef,
+  command: Slug,
+});
+export type ResultFrame = z.infer<typeof ResultFrame>;
+
+const inConversation = { ...About.shape, id: Slug, ref: ConversationRef };
+const EventFrames = [
+  EVENTS.turnStart.extend(inConversation),
+  EVENTS.turnEnd.extend(inConversation),
+  EVENTS.said.extend(inConversation),
+  EVENTS.artifact.extend(inConversation),
+  EVENTS.ran.extend(inConversation),
+] as const;
+export type EventFrame = z.infer<(typeof EventFrames)[number]>;
+
+/** Each is sent until `ack` or `refused` names its id. */
+export const JournalFrame = z.discriminatedUnion("type", [
+  OutcomeFrame,
+  ResultFrame,
+  ...EventFrames,
+]);
+export type JournalFrame = z.infer<typeof JournalFrame>;
+
+export const Findings = z.object({
+  models: z.array(Model).max(100).optional(),
+  changes: Changes.optional(),
+  problem: Detail.optional(),
+});
+export type Findings = z.infer<typeof Findings>;
+
 export const UpFrame = z.discriminatedUnion("type", [
   z.object({ type: z.literal("hello"), protocol: z.int().min(1), version: Name, bridge: Slug }),
   z.object({ type: z.literal("status"), agents: z.array(AgentStatus).max(128) }),
-  Report.extend({ type: z.literal("waiting") }),
-  OutcomeFrame,
   z.object({ type: z.literal("disabled"), id: Slug, workspace: Slug }),
+  Report.extend({ type: z.literal("waiting") }),
+  Progress.extend({ type: z.literal("progress"), ref: ConversationRef }),
+  Findings.extend({ type: z.literal("findings"), query: Slug }),
+  ...JournalFrame.options,
 ]);
 export type UpFrame = z.infer<typeof UpFrame>;
 
+/** `expiresAt` is on the relay's clock, which `welcome` gives. */
+const claimable = { id: Slug, expiresAt: z.number() };
+
 export const DecisionFrame = z.object({
   type: z.literal("decision"),
-  id: Slug,
+  ...claimable,
   ref: WaitRef,
   choice: Slug,
   meaning: Meaning,
   reason: z.string().optional(),
+  answers: z.array(Answer).optional(),
   digest: z.string(),
-  /** On the relay's clock, which `welcome` gives. */
-  expiresAt: z.number(),
 });
 export type DecisionFrame = z.infer<typeof DecisionFrame>;
+
+const CommandFrames = [
+  z.object({ type: z.literal("start"), ...claimable, ref: AgentRef }),
+  z.object({
+    type: z.literal("prompt"),
+    ...claimable,
+    ref: ConversationRef,
+    text: z.string(),
+    /** Each `path` is a route of the relay. */
+    files: z.array(z.object({ name: z.string(), path: z.string().startsWith("/v1/") })),
+    model: z.string().optional(),
+    /** The sender knows that it may accept edits that are under review. */
+    acceptEdits: z.boolean(),
+  }),
+  z.object({ type: z.literal("stop"), ...claimable, ref: ConversationRef, turn: Id }),
+] as const;
+export type CommandFrame = z.infer<(typeof CommandFrames)[number]>;
+
+const QueryFrames = [
+  z.object({ type: z.literal("models"), id: Slug, ref: AgentRef }),
+  z.object({ type: z.literal("diff"), id: Slug, ref: ConversationRef }),
+] as const;
+export type QueryFrame = z.infer<(typeof QueryFrames)[number]>;
 
 export const DownFrame = z.discriminatedUnion("type", [
   z.object({ type: z.literal("welcome"), version: z.string(), now: z.number() }),
   z.object({ type: z.literal("watch"), ref: WaitRef }),
+  z.object({ type: z.literal("resume"), ref: ConversationRef, turn: Id }),
   DecisionFrame,
+  ...CommandFrames,
+  ...QueryFrames,
   z.object({ type: z.literal("ack"), id: Slug }),
   z.object({
     type: z.literal("refused"),

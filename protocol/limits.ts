@@ -4,7 +4,10 @@ export const HOUR_MS = 60 * MINUTE_MS;
 export const DAY_MS = 24 * HOUR_MS;
 
 export const LIMITS = {
-  frameBytes: 1024 * 1024,
+  /** With room to spare in a database row, which holds 2 MB. */
+  frameBytes: 1536 * 1024,
+  /** A reply, an artifact or a diff, measured as JSON. */
+  textBytes: 1280 * 1024,
   /** Even when every character needs an escape, the card's file fits one database row. */
   subjectChars: 100_000,
   fieldChars: 4096,
@@ -12,10 +15,20 @@ export const LIMITS = {
   nameChars: 64,
   detailChars: 400,
   reasonChars: 1000,
+  promptChars: 4000,
+  questions: 10,
+  options: 25,
+  files: 10,
+  fileBytes: 8 * 1024 * 1024,
+  textFileBytes: 512 * 1024,
+  queuedPrompts: 20,
   openRequests: 200,
   machines: 25,
   pairingMs: 10 * MINUTE_MS,
   decisionMs: HOUR_MS,
+  promptMs: DAY_MS,
+  stopMs: 2 * MINUTE_MS,
+  reviewMs: DAY_MS,
   requestMs: 7 * DAY_MS,
   historyMs: 30 * DAY_MS,
 } as const;

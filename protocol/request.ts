@@ -1,45 +1,76 @@
 import * as z from "zod";
 import { LIMITS } from "./limits.ts";
 
-const id = z.string().min(1).max(256);
-const field = z.string().max(LIMITS.fieldChars);
+export const Id = z.string().min(1).max(256);
+export const Field = z.string().max(LIMITS.fieldChars);
+export const Detail = z.string().max(LIMITS.detailChars);
 /** Short and plain enough to travel inside a button's id, or to name a file. */
 export const Slug = z.string().regex(/^[\w-]{1,32}$/);
 export const Name = z.string().trim().min(1).max(LIMITS.nameChars);
 
-/** Names one wait on a machine. The machine itself is known from the socket. */
-export const WaitRef = z.object({ workspace: Slug, agent: Slug, conversation: id, wait: id });
+/** One agent in one workspace. The machine is known from the socket. */
+export const AgentRef = z.object({ workspace: Slug, agent: Slug });
+export type AgentRef = z.infer<typeof AgentRef>;
+
+export const ConversationRef = AgentRef.extend({ conversation: Id });
+export type ConversationRef = z.infer<typeof ConversationRef>;
+
+export const WaitRef = ConversationRef.extend({ wait: Id });
 export type WaitRef = z.infer<typeof WaitRef>;
 
+/** Goes with whatever may be the first that the relay hears of a conversation. */
+export const About = z.object({ title: z.string().max(LIMITS.titleChars), agentName: Name });
+export type About = z.infer<typeof About>;
+
 /** `other` stands for a meaning from a later release, which is never offered. */
-export const Meaning = z.enum(["allow_once", "allow_longer", "deny", "other"]).catch("other");
+export const Meaning = z
+  .enum(["allow_once", "allow_longer", "deny", "option", "other"])
+  .catch("other");
 export type Meaning = z.infer<typeof Meaning>;
 
 export const Choice = z.object({ id: Slug, meaning: Meaning, takesReason: z.boolean().optional() });
 export type Choice = z.infer<typeof Choice>;
 
-/** What the agent waits for: exactly the content that a decision's digest covers. */
+export const Question = z.object({
+  text: Field,
+  options: z.array(z.object({ id: Id, text: Field })).max(LIMITS.options),
+  multiple: z.boolean(),
+});
+export type Question = z.infer<typeof Question>;
+
+/** To one question: the ids of the chosen options, or a written answer. */
+export const Answer = z.object({ options: z.array(z.string()), text: z.string().optional() });
+export type Answer = z.infer<typeof Answer>;
+
+export const Changes = z.object({
+  files: z.array(z.object({ path: Field, added: z.int(), removed: z.int() })),
+  /** In the unified format. */
+  diff: z.string(),
+});
+export type Changes = z.infer<typeof Changes>;
+
+/** What the agent waits for. A decision's digest covers all of it but the choices. */
 export const Ask = z.object({
   /** A kind that this release does not know can be answered only at the desk. */
-  kind: z.enum(["permission", "desk"]).catch("desk"),
+  kind: z.enum(["permission", "question", "plan", "review", "desk"]).catch("desk"),
   action: z
     .enum(["command", "read", "write", "file", "url", "tool", "input", "other"])
     .catch("other"),
-  /** The whole command, path, URL, or tool and arguments. Empty when the agent does not say. */
+  /** The whole command, path, URL, tool and arguments, or plan. Empty when the agent does not say. */
   subject: z.string().max(LIMITS.subjectChars),
-  note: field.optional(),
-  folder: field,
+  questions: z.array(Question).max(LIMITS.questions).optional(),
+  changes: Changes.optional(),
+  note: Field.optional(),
+  folder: Field,
   choices: z.array(Choice).max(8),
 });
 export type Ask = z.infer<typeof Ask>;
 
-export const Report = z.object({
+export const Report = About.extend({
   ref: WaitRef,
   ask: Ask,
-  digest: id,
-  title: z.string().max(LIMITS.titleChars),
-  agentName: Name,
-  branch: field.optional(),
+  digest: Id,
+  branch: Field.optional(),
 });
 export type Report = z.infer<typeof Report>;
 
@@ -49,9 +80,12 @@ export const Cause = z
     "lapsed",
     "unreachable",
     "refused",
+    "declined",
+    "partial",
     "unattributed",
     "timed_out",
     "cancelled",
+    "superseded",
     "disabled",
     "revoked",
     "other",
@@ -67,6 +101,10 @@ export const Outcome = z.object({
   /** What was answered at the desk, where the agent recorded it. */
   answer: Meaning.optional(),
   cause: Cause.optional(),
-  detail: z.string().max(LIMITS.detailChars).optional(),
+  detail: Detail.optional(),
 });
 export type Outcome = z.infer<typeof Outcome>;
+
+/** What an allowed command came to. */
+export const Ran = z.object({ exitCode: z.int().optional(), output: Field });
+export type Ran = z.infer<typeof Ran>;

@@ -5,6 +5,8 @@ import { Name, Slug } from "./request.ts";
 export const PAIR_PATH = "/v1/pair/";
 /** A WebSocket, with the machine's token as a bearer and `ConnectQuery` as the query. */
 export const CONNECT_PATH = "/v1/connect";
+/** Followed by `<project>/<command>/<index>`: a file that goes with a prompt. Needs the token. */
+export const FILES_PATH = "/v1/files/";
 
 export const ProjectId = z.string().regex(/^[0-9a-f]{32}$/);
 export const ConnectQuery = z.object({ project: ProjectId, name: Name });

@@ -3,6 +3,11 @@ export function head(text: string, max: number): string {
   return text.length <= max ? text : text.slice(0, max).replace(/[\ud800-\udbff]$/, "");
 }
 
+/** The last `max` UTF-16 units, less half a surrogate pair. */
+export function tail(text: string, max: number): string {
+  return text.length <= max ? text : `…${text.slice(1 - max).replace(/^[\udc00-\udfff]/, "")}`;
+}
+
 export function clip(text: string, max: number): string {
   return text.length <= max ? text : `${head(text, max - 1)}…`;
 }

@@ -52,6 +52,7 @@ export async function startRelay(options: RelayOptions): Promise<Relay> {
     bindings: options.settings,
     durableObjects: {
       PROJECT: { className: "Project", useSQLite: true },
+      READER: { className: "Reader", useSQLite: true },
       DIRECTORY: { className: "Directory", useSQLite: true },
     },
     durableObjectsPersist: options.storage,

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { renderCard } from "../worker/discord/card.ts";
+import { renderCard } from "../worker/discord/render/card.ts";
 import { editPayload } from "../worker/discord/message.ts";
-import type { Request, State } from "../worker/project/state.ts";
+import type { Request, State } from "../worker/project/requests/state.ts";
 import { startDesk } from "./support/desk.ts";
 
 it("a long command shows its start and end, says what is left out, and comes whole as a file", async () => {

@@ -145,7 +145,7 @@ it("register reads .env as people save it, lets blanks fall through, and names w
   for (const encoding of ["utf8", "utf16le"] as const) {
     writeFileSync(join(cwd, ".env"), `\ufeff${lines.join("\r\n \r\n")}`, encoding);
     const run = await cli(["register"], { cwd, env: { DISCORD_BOT_TOKEN: "" } });
-    expect(run).toEqual({ code: 0, output: expect.stringMatching(/^Registered \/pair/) });
+    expect(run).toEqual({ code: 0, output: expect.stringMatching(/^Registered .*\/pair/) });
   }
   expect([discord.commands().length > 0, discord.violations]).toEqual([true, []]);
 

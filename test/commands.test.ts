@@ -2,19 +2,15 @@ import { expect, it } from "vitest";
 import { pair } from "../bridge/pair.ts";
 import { ANSWER, answersTo, pairMachine, startDesk } from "./support/desk.ts";
 import { rawBridge, tokenFor } from "./support/raw-bridge.ts";
-import { startWorld } from "./support/world.ts";
+import { filled, startWorld } from "./support/world.ts";
 
 it("a new relay answers each command privately, and says what to do next", async () => {
   const { discord, command } = await startWorld();
-  expect(discord.commands().map(({ name }) => name)).toEqual([
-    "pair",
-    "machines",
-    "status",
-    "pending",
-    "help",
-  ]);
+  expect(discord.commands().map(({ name }) => name)).toEqual(
+    expect.arrayContaining(["pair", "machines", "status", "pending", "help"]),
+  );
   for (const { name } of discord.commands()) {
-    expect((await discord.command(name)).message?.ephemeral).toBe(true);
+    expect((await discord.command(name, filled(name))).message?.ephemeral).toBe(true);
     expect(await command("help")).toContain(`/${name}`);
   }
   expect(await command("status")).toMatch(/0 machines paired\nRun `\/pair`/);

@@ -1,7 +1,7 @@
 // What the relay's routes refuse, and that a refusal changes nothing.
 import { expect, it } from "vitest";
 import { PROJECT, rawBridge, refOf, tokenFor, waiting } from "./support/raw-bridge.ts";
-import { startWorld, type WorldOptions } from "./support/world.ts";
+import { filled, startWorld, type WorldOptions } from "./support/world.ts";
 
 async function withCard(options: WorldOptions = {}) {
   const world = await startWorld(options);
@@ -62,7 +62,7 @@ it.each(["a stranger", "another guild"])(
     const form = await discord.click(open, "Deny with reason");
 
     const results = await Promise.all([
-      ...discord.commands().map(({ name }) => discord.command(name, actor)),
+      ...discord.commands().map(({ name }) => discord.command(name, { ...actor, ...filled(name) })),
       ...open.buttons.map((label) => discord.click(open, label, actor)),
       discord.select(menu, [machine], actor),
       discord.submit(form, "No", actor),
@@ -137,7 +137,7 @@ it("a malformed or oversized frame is refused by name, and an unknown one ignore
     [Buffer.from([1, 2]), /JSON text/],
     [JSON.stringify({ ...waiting("x"), ref: {} }), /ref\.workspace/],
     [JSON.stringify(waiting("x".repeat(100_001))), /ask\.subject/],
-    [JSON.stringify({ type: "later", pad: "é".repeat(600_000) }), /at most 1048576 bytes/],
+    [JSON.stringify({ type: "later", pad: "é".repeat(800_000) }), /at most 1572864 bytes/],
   ];
   for (const [frame, message] of bad) {
     bridge.socket.send(typeof frame === "string" ? frame : Buffer.from([1, 2]));

@@ -34,7 +34,7 @@ it("a button works for days, long after any interaction token", async () => {
   expect([wait.ran, desk.cards().length]).toEqual([1, 1]);
 });
 
-it("a request expires after 7 days, and nothing of it is stored after 30 more", async () => {
+it("a request expires after 7 days, and is forgotten after 30 more", async () => {
   const desk = await startDesk(options);
   const { wait, card } = await desk.ask("make");
   await desk.advance(7 * DAY);
@@ -45,6 +45,9 @@ it("a request expires after 7 days, and nothing of it is stored after 30 more", 
 
   await desk.bridge.stop();
   await desk.advance(30 * DAY + MINUTE);
+  await expect.poll(desk.stored).toMatchObject([{ rows: { requests: 0 } }]);
+  // The conversation was last used a moment ago, and is kept as long as a request made then.
+  await desk.advance(8 * DAY);
   const empty = { requests: 0, conversations: 0, messages: 0, threads: 0 };
   await expect.poll(desk.stored).toMatchObject([{ rows: empty, alarm: null }]);
   expect((await desk.discord.click(card, "Allow once")).message?.content).toMatch(

@@ -64,3 +64,8 @@ export function json<T>(schema: z.ZodType<T>): z.ZodType<T> {
 }
 
 export const flag = z.number().transform((stored) => stored !== 0);
+
+/** A row that holds one JSON document, in a column named `body`. */
+export function document<T>(schema: z.ZodType<T>): z.ZodType<T> {
+  return z.object({ body: json(schema) }).transform(({ body }) => body);
+}

@@ -9,6 +9,7 @@ import { badSettings, refusal } from "./routes/refusal.ts";
 import { readSettings, Settings } from "./settings.ts";
 
 export { Directory } from "./directory/object.ts";
+export { Reader } from "./reader/object.ts";
 export { Project } from "./project/object.ts";
 
 const app = new Hono<{ Bindings: Env }>();

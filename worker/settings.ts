@@ -17,6 +17,11 @@ export const Settings = z.object({
       "must be 1 to 10 Discord user ids, separated by commas",
     ),
   RELAY_SECRET: text.min(16, "must be at least 16 characters long"),
+  TYPED_MESSAGES: z
+    .string()
+    .toLowerCase()
+    .pipe(z.enum(["on", "off"], "must be on or off"))
+    .default("on"),
   DISCORD_API_BASE: z
     .url({ protocol: /^https?$/, error: "must be an http or https address" })
     .transform((base) => base.replace(/\/+$/, ""))

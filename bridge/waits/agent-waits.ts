@@ -85,7 +85,9 @@ export class AgentWaits {
   status(): AgentStatus {
     const { ready, problem } = this.adapter.health();
     const brief = problem && clip(problem, LIMITS.detailChars);
-    return { workspace: this.workspace.id, agent: this.agent.id, ready, problem: brief };
+    const { workspace, agent } = this;
+    const names = { folderName: workspace.project.name, agentName: agent.name };
+    return { workspace: workspace.id, agent: agent.id, ...names, ready, problem: brief };
   }
 
   private explainSilence(folders: string[]): void {

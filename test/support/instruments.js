@@ -1,6 +1,6 @@
 // Runs in workerd, in front of the real bundle. It can move the clock, and it counts what the
 // free plan would count. It changes nothing else.
-import worker, { Directory, Project as RealProject } from "./worker.js";
+import worker, { Directory, Project as RealProject, Reader as RealReader } from "./worker.js";
 
 const realNow = Date.now.bind(Date);
 const realFetch = globalThis.fetch;
@@ -18,17 +18,33 @@ globalThis.fetch = (...args) => {
 
 export { Directory };
 
-export class Project extends RealProject {
+/** Keeps an object's alarm on the real clock while the product's clock is moved. */
+const onMovedClock = (Real) =>
+  class extends Real {
+    constructor(ctx, env) {
+      super(ctx, env);
+      const { storage } = ctx;
+      const setAlarm = (this.setRealAlarm = storage.setAlarm.bind(storage));
+      const getAlarm = (this.getRealAlarm = storage.getAlarm.bind(storage));
+      storage.setAlarm = (time) => setAlarm(time - offset());
+      storage.getAlarm = () => getAlarm().then((time) => time && time + offset());
+    }
+
+    /** Brings the alarm that the product set as much nearer as the clock has moved. */
+    async jumped(ms) {
+      const time = await this.getRealAlarm();
+      if (time !== null) await this.setRealAlarm(Math.max(time - ms, realNow()));
+    }
+  };
+
+export class Reader extends onMovedClock(RealReader) {}
+
+export class Project extends onMovedClock(RealProject) {
   constructor(ctx, env) {
     super(ctx, env);
     counts.constructed += 1;
     projects.add(ctx.id.toString());
-    const { storage } = ctx;
-    const setAlarm = (this.setRealAlarm = storage.setAlarm.bind(storage));
-    const getAlarm = (this.getRealAlarm = storage.getAlarm.bind(storage));
     const beatAt = ctx.getWebSocketAutoResponseTimestamp.bind(ctx);
-    storage.setAlarm = (time) => setAlarm(time - offset());
-    storage.getAlarm = () => getAlarm().then((time) => time && time + offset());
     ctx.getWebSocketAutoResponseTimestamp = (ws) => {
       const time = beatAt(ws)?.getTime();
       return time ? new Date(time + offsetAt(time)) : null;
@@ -45,12 +61,6 @@ export class Project extends RealProject {
     const before = counts.calls;
     await super.alarm();
     counts.mostCallsInAlarm = Math.max(counts.mostCallsInAlarm, counts.calls - before);
-  }
-
-  /** Brings the alarm that the product set as much nearer as the clock has moved. */
-  async jumped(ms) {
-    const time = await this.getRealAlarm();
-    if (time !== null) await this.setRealAlarm(Math.max(time - ms, realNow()));
   }
 
   async stored() {
@@ -74,7 +84,8 @@ export default {
     if (pathname === "/instruments/jump") {
       const ms = Number(searchParams.get("ms"));
       jumps.push({ at: realNow(), ms });
-      return Response.json(await Promise.all(stubs.map((stub) => stub.jumped(ms))));
+      const timed = [...stubs, env.READER.getByName("reader")];
+      return Response.json(await Promise.all(timed.map((stub) => stub.jumped(ms))));
     }
     counts.requests += 1;
     return worker.fetch(request, env, ctx);

@@ -67,7 +67,9 @@ export async function rawBridge(
   };
   if (hello) {
     bridge.send({ type: "hello", protocol: 1, version: "0.1.0", bridge: "raw" });
-    bridge.send({ type: "status", agents: [{ workspace: "ws", agent: "agent", ready: true }] });
+    const names = { folderName: "shop", agentName: "Agent" };
+    const agents = [{ workspace: "ws", agent: "agent", ...names, ready: true }];
+    bridge.send({ type: "status", agents });
     await bridge.handled();
   }
   return bridge;

@@ -20,13 +20,23 @@ export type World = Awaited<ReturnType<typeof startWorld>>;
 // Discord's own five calls in five seconds would only make most tests wait. Those about limits set it.
 const ROOMY = { limit: 50, windowMs: 1000 };
 
+/** The options that a slash command needs, to do its work at once. */
+export function filled(command: string) {
+  return { options: REQUIRED[command] };
+}
+const REQUIRED: Record<string, Record<string, string>> = {
+  ask: { prompt: "Hello" },
+  new: { prompt: "Hello" },
+};
+
 /** The built Worker in workerd, beside a Discord stand-in that must find no fault with it. */
 export async function startWorld(options: WorldOptions = {}) {
   const discord = await startDiscord({
     rateLimits: { send: ROOMY, edit: ROOMY },
     ...options.discord,
   });
-  const settings = settingsFor(discord);
+  // The Reader polls, so it runs only in the tests that are about it.
+  const settings: Record<string, string> = { ...settingsFor(discord), TYPED_MESSAGES: "off" };
   const relayLog: string[] = [];
   const launch = {
     root: ROOT,

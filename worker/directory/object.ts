@@ -3,7 +3,8 @@ import { SECOND_MS } from "../../protocol/limits.ts";
 import { messageOf } from "../../protocol/parse.ts";
 import type { Env } from "../env.ts";
 import { log } from "../log.ts";
-import { DirectoryStore, type MachineRow, type Redeemed } from "./store.ts";
+import type { Prompt } from "../project/commands/store.ts";
+import { DirectoryStore, type MachineRow, type Presence, type Redeemed } from "./store.ts";
 
 const PROJECTS_PER_RUN = 500;
 const RETRY_MS = 30 * SECOND_MS;
@@ -28,12 +29,26 @@ export class Directory extends DurableObject<Env> {
     return this.store.redeem(pairing, machine, name);
   }
 
-  admit(machine: string, project: string): MachineRow | undefined {
-    return this.store.admit(machine, project);
+  admit(machine: string, project: string): (MachineRow & Presence) | undefined {
+    const row = this.store.admit(machine, project);
+    return row && { ...row, ...this.store.presence() };
   }
 
-  list(): { machines: MachineRow[]; projects: string[] } {
-    return { machines: this.store.machines(), projects: this.store.projects() };
+  list(): { machines: MachineRow[]; projects: string[]; away: boolean } {
+    const { store } = this;
+    return { machines: store.machines(), projects: store.projects(), away: store.presence().away };
+  }
+
+  setPresence(presence: Presence): void {
+    this.store.setPresence(presence);
+  }
+
+  saveDraft(prompt: Prompt): void {
+    this.store.saveDraft(prompt);
+  }
+
+  claimDraft(source: string, project: string): Prompt | undefined {
+    return this.store.claimDraft(source, project);
   }
 
   /** The token is dead from the first line on. Open sockets close as their projects are told. */

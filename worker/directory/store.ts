@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { LIMITS } from "../../protocol/limits.ts";
-import { Database, type Storage } from "../database.ts";
+import { Database, document, flag, type Storage } from "../database.ts";
+import { Prompt } from "../project/commands/store.ts";
 
 /** Append only: a released entry never changes. */
 const MIGRATIONS = [
@@ -13,6 +14,8 @@ const MIGRATIONS = [
     connected_at INTEGER NOT NULL,
     PRIMARY KEY (machine, project)
   ) WITHOUT ROWID;
+  CREATE TABLE presence (away INTEGER NOT NULL, stamp TEXT NOT NULL);
+  CREATE TABLE drafts (id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL, project TEXT, body TEXT NOT NULL);
   `,
 ] as const;
 
@@ -24,9 +27,13 @@ export type Membership = z.infer<typeof Membership>;
 
 const Id = z.object({ id: z.string() });
 
+/** `stamp` is the id of the interaction that set it, and ids grow with time. */
+const Presence = z.object({ away: flag, stamp: z.string() });
+export type Presence = z.infer<typeof Presence>;
+
 export type Redeemed = "paired" | "spent" | "full";
 
-/** The paired machines, and the projects that each has connected to. */
+/** What belongs to no one project: machines, who has joined what, presence, and drafts. */
 export class DirectoryStore {
   private readonly db: Database;
 
@@ -81,6 +88,40 @@ export class DirectoryStore {
 
   revoke(machine: string): MachineRow | undefined {
     return this.db.first(MachineRow, "DELETE FROM machines WHERE id = ? RETURNING *", machine);
+  }
+
+  /** A new relay starts with its owners away. */
+  presence(): Presence {
+    return this.db.first(Presence, "SELECT * FROM presence") ?? { away: true, stamp: "0" };
+  }
+
+  setPresence({ away, stamp }: Presence): void {
+    if (BigInt(stamp) <= BigInt(this.presence().stamp)) return;
+    this.db.run("REPLACE INTO presence (rowid, away, stamp) VALUES (1, ?, ?)", Number(away), stamp);
+  }
+
+  /** Keeps a prompt while its sender picks a workspace. */
+  saveDraft(prompt: Prompt): void {
+    this.db.run("DELETE FROM drafts WHERE expires_at <= ?", this.now());
+    const [expiresAt, body] = [this.now() + LIMITS.promptMs, JSON.stringify(prompt)];
+    this.db.run(
+      "INSERT OR IGNORE INTO drafts VALUES (?, ?, NULL, ?)",
+      prompt.source,
+      expiresAt,
+      body,
+    );
+  }
+
+  /** The first project to claim a draft is the only one that ever gets it. */
+  claimDraft(source: string, project: string): Prompt | undefined {
+    return this.db.first(
+      document(Prompt),
+      `UPDATE drafts SET project = ?1 WHERE id = ?2 AND expires_at > ?3 AND coalesce(project, ?1) = ?1
+       RETURNING body`,
+      project,
+      source,
+      this.now(),
+    );
   }
 
   /** Projects that have yet to hear that a machine of theirs is revoked. */

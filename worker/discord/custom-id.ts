@@ -2,24 +2,49 @@ import * as z from "zod";
 import { Slug } from "../../protocol/request.ts";
 import { ProjectId } from "../../protocol/routes.ts";
 
-/** `choose` decides, `explain` first asks for a reason, and `cancel` takes a held decision back. */
 const Press = z.object({
-  verb: z.enum(["choose", "explain", "cancel"]),
+  verb: z.enum([
+    // On a card: decide, write something first, confirm, take a held answer back, or answer afresh.
+    "choose",
+    "explain",
+    "sure",
+    "cancel",
+    "restart",
+    // On a receipt.
+    "unqueue",
+    "anyway",
+    // On a conversation: open the form, send what it holds, or stop the turn named by `choice`.
+    "reply",
+    "say",
+    "stop",
+    // On a draft: start it in the workspace named by `choice`, or by the menu.
+    "begin",
+  ]),
   project: ProjectId,
-  request: Slug,
+  /** The request, command, conversation or draft. */
+  target: Slug,
   revision: z.coerce.number().int(),
   choice: z.string(),
 });
-/** What a card's button or form says: it names the request, and the revision that was on show. */
+/** What a control says: it names its target and, on a card, the revision that was on show. */
 export type Press = z.infer<typeof Press>;
 
 export const REVOKE_MENU = "revoke";
+export const NEW_FORM = "new";
 
-export function encodePress({ verb, project, request, revision, choice }: Press): string {
-  return [verb, project, request, revision, choice].join(":");
+type Essentials = Pick<Press, "verb" | "project" | "target"> & Partial<Press>;
+
+export function encodePress({
+  verb,
+  project,
+  target,
+  revision = 0,
+  choice = "",
+}: Essentials): string {
+  return [verb, project, target, revision, choice].join(":");
 }
 
 export function decodePress(customId: string): Press | undefined {
-  const [verb, project, request, revision, choice] = customId.split(":");
-  return Press.safeParse({ verb, project, request, revision, choice }).data;
+  const [verb, project, target, revision, choice] = customId.split(":");
+  return Press.safeParse({ verb, project, target, revision, choice }).data;
 }

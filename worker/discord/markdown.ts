@@ -19,15 +19,20 @@ export interface Fitted {
   leftOut: number;
 }
 
-/** Measures after escaping, and cuts only between whole characters, from the middle. */
-export function fit(text: string, room: number, spelling: Spelling): Fitted {
+/** Measures after escaping, and cuts only between whole characters. */
+export function fit(
+  text: string,
+  room: number,
+  spelling: Spelling,
+  keep: "both" | "end" = "both",
+): Fitted {
   const characters = Array.from(text);
   const spell = (index: number): string => spelling(characters[index] ?? "", characters[index - 1]);
   const start: string[] = [];
   const end: string[] = [];
   let used = 0;
   while (start.length + end.length < characters.length) {
-    const atStart = start.length <= end.length;
+    const atStart = keep === "both" && start.length <= end.length;
     const piece = spell(atStart ? start.length : characters.length - 1 - end.length);
     used += piece.length;
     if (used > room) break;
@@ -48,7 +53,7 @@ export function code(text: string, room = 100): string {
 }
 
 /** Our own language tag, so that a first line of one word is not swallowed as one. */
-export function codeBlock(language: "sh" | "text", spelt: string): string {
+export function codeBlock(language: "sh" | "text" | "diff", spelt: string): string {
   return `\`\`\`${language}\n${spelt}\n\`\`\``;
 }
 
@@ -79,4 +84,15 @@ export function list(entries: string[]): string {
     text += `${entry}\n`;
   }
   return text.trimEnd();
+}
+
+/** Leaves out the empty ones. */
+export function lines(...parts: (string | false | undefined)[]): string {
+  return parts.filter(Boolean).join("\n");
+}
+
+export function duration(ms: number): string {
+  const seconds = Math.max(1, Math.round(ms / 1000));
+  if (seconds < 120) return `${seconds} s`;
+  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`;
 }

@@ -1,11 +1,27 @@
-import type { RESTPatchAPIChannelMessageJSONBody } from "discord-api-types/v10";
+import type {
+  APIActionRowComponent,
+  APIComponentInMessageActionRow,
+  RESTPatchAPIChannelMessageJSONBody,
+} from "discord-api-types/v10";
 import * as z from "zod";
+
+type Row = APIActionRowComponent<APIComponentInMessageActionRow>;
 
 export const FLAG = { noPreviews: 4, ephemeral: 64, silent: 4096 } as const;
 export const STYLE = { primary: 1, secondary: 2, success: 3, danger: 4 } as const;
 
 const Button = z.object({ label: z.string(), style: z.enum(STYLE), customId: z.string() });
 export type Button = z.infer<typeof Button>;
+
+const Menu = z.object({
+  customId: z.string(),
+  placeholder: z.string(),
+  options: z.array(
+    z.object({ label: z.string(), value: z.string(), description: z.string().optional() }),
+  ),
+  multiple: z.boolean().optional(),
+});
+export type Menu = z.infer<typeof Menu>;
 
 /** What a message in the outbox should say. */
 export const Message = z.object({
@@ -14,6 +30,7 @@ export const Message = z.object({
   fallback: z.string(),
   footer: z.string().optional(),
   ping: z.array(z.string()),
+  menu: Menu.optional(),
   buttons: z.array(Button),
   file: z.object({ name: z.string(), text: z.string() }).optional(),
 });
@@ -32,17 +49,39 @@ export function fallbackOf({ fallback, ping }: Message): Message {
   return { text: fallback, fallback, ping, buttons: [] };
 }
 
+/** A message that pings nobody, and has no controls unless they are given. */
+export function quiet(text: string, rest: Partial<Message> = {}): Message {
+  return {
+    text,
+    fallback: "⚠️ Discord refused to show this message.",
+    ping: [],
+    buttons: [],
+    ...rest,
+  };
+}
+
+export type Controls = Partial<Pick<Message, "menu" | "buttons">>;
+
+export function componentsOf({ menu, buttons = [] }: Controls): Row[] {
+  const rows: Row["components"][] = [];
+  if (menu) {
+    const { customId, placeholder, options, multiple } = menu;
+    const max = multiple ? options.length : 1;
+    rows.push([{ type: 3, custom_id: customId, placeholder, options, max_values: max }]);
+  }
+  if (buttons.length > 0) {
+    rows.push(
+      buttons.map(({ label, style, customId }) => ({ type: 2, label, style, custom_id: customId })),
+    );
+  }
+  return rows.map((components) => ({ type: 1, components }));
+}
+
 export function editPayload(message: Message): Payload {
-  const { ping, buttons, file } = message;
-  const row = buttons.map(({ label, style, customId }) => ({
-    type: 2,
-    label,
-    style,
-    custom_id: customId,
-  }));
+  const { ping, file } = message;
   const json = {
     content: contentOf(message),
-    components: row.length > 0 ? [{ type: 1, components: row }] : [],
+    components: componentsOf(message),
     // An edit inherits neither of these, so both go with every write.
     allowed_mentions: { parse: [], users: ping },
     attachments: file ? [{ id: "0", filename: file.name }] : [],

@@ -1,8 +1,10 @@
 import * as z from "zod";
 import type { DownFrame } from "../../protocol/frames.ts";
 import { HEARTBEAT } from "../../protocol/limits.ts";
-import type { WaitRef } from "../../protocol/request.ts";
-import { Machine, type Request } from "./state.ts";
+import type { AgentRef } from "../../protocol/request.ts";
+
+export const Machine = z.object({ id: z.string(), name: z.string() });
+export type Machine = z.infer<typeof Machine>;
 
 /** What is known of the bridge on a socket. It lives in the attachment, to outlast hibernation. */
 export const Peer = z.object({
@@ -25,11 +27,11 @@ export interface Socket {
   close(code: number, reason: string): void;
 }
 
-export function readyKey({ workspace, agent }: Pick<WaitRef, "workspace" | "agent">): string {
+export function readyKey({ workspace, agent }: AgentRef): string {
   return `${workspace}/${agent}`;
 }
 
-/** Which bridges are really there, and which one speaks for a request. */
+/** Which bridges are really there, and which one speaks for a workspace. */
 export class Bridges {
   constructor(
     private readonly sockets: (machine?: string) => Socket[],
@@ -48,9 +50,9 @@ export class Bridges {
     return heard.sort((a, b) => b.peer.connectedAt - a.peer.connectedAt);
   }
 
-  /** Only ever a bridge that can read this request's own workspace, on its own machine. */
-  route({ machine, bridges, report }: Request): Socket | undefined {
-    const key = readyKey(report.ref);
+  /** Only ever a bridge that can read that very workspace, on that machine: `bridges` first. */
+  route(machine: Machine, ref: AgentRef, bridges: string[] = []): Socket | undefined {
+    const key = readyKey(ref);
     const able = this.online(machine.id).filter(({ peer }) => peer.ready.includes(key));
     return bridges.flatMap((id) => able.filter(({ peer }) => peer.bridge === id))[0] ?? able[0];
   }

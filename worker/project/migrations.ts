@@ -1,3 +1,5 @@
+import { RATE_LIMITS_TABLE } from "../discord/limiter.ts";
+
 /** Append only: a released entry never changes. */
 export const MIGRATIONS = [
   `
@@ -6,23 +8,46 @@ export const MIGRATIONS = [
     name TEXT NOT NULL,
     guild_id TEXT,
     channel_id TEXT,
-    channel_attempted INTEGER NOT NULL DEFAULT 0
+    channel_attempted INTEGER NOT NULL DEFAULT 0,
+    away INTEGER NOT NULL DEFAULT 1,
+    presence_stamp TEXT NOT NULL DEFAULT '0'
   ) WITHOUT ROWID;
   CREATE TABLE revoked_machines (id TEXT PRIMARY KEY) WITHOUT ROWID;
   CREATE TABLE interactions (id TEXT PRIMARY KEY, at INTEGER NOT NULL) WITHOUT ROWID;
+  CREATE TABLE targets (id TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID;
 
-  CREATE TABLE conversations (key TEXT PRIMARY KEY, id TEXT NOT NULL) WITHOUT ROWID;
+  CREATE TABLE conversations (
+    id TEXT PRIMARY KEY,
+    key TEXT UNIQUE,
+    running INTEGER NOT NULL,
+    due_at INTEGER NOT NULL,
+    body TEXT NOT NULL
+  );
+  CREATE INDEX conversations_due ON conversations (due_at);
+  CREATE INDEX conversations_running ON conversations (running) WHERE running = 1;
+
   CREATE TABLE requests (
     id TEXT PRIMARY KEY,
     conversation TEXT NOT NULL,
     wait TEXT NOT NULL,
+    blocks INTEGER NOT NULL,
     live INTEGER NOT NULL,
     due_at INTEGER NOT NULL,
-    request TEXT NOT NULL,
+    body TEXT NOT NULL,
     UNIQUE (conversation, wait)
   );
   CREATE INDEX requests_due ON requests (due_at);
-  CREATE INDEX requests_live ON requests (live) WHERE live = 1;
+  CREATE INDEX requests_live ON requests (conversation, blocks) WHERE live = 1;
+
+  CREATE TABLE commands (
+    id TEXT PRIMARY KEY,
+    conversation TEXT NOT NULL,
+    live INTEGER NOT NULL,
+    due_at INTEGER NOT NULL,
+    body TEXT NOT NULL
+  );
+  CREATE INDEX commands_due ON commands (due_at);
+  CREATE INDEX commands_live ON commands (conversation) WHERE live = 1;
 
   CREATE TABLE threads (
     key TEXT PRIMARY KEY,
@@ -32,11 +57,13 @@ export const MIGRATIONS = [
     due_at INTEGER
   ) WITHOUT ROWID;
   CREATE INDEX threads_due ON threads (due_at) WHERE due_at IS NOT NULL;
+  CREATE INDEX threads_discord ON threads (discord_id) WHERE discord_id IS NOT NULL;
   CREATE TABLE messages (
     position INTEGER PRIMARY KEY,
     key TEXT NOT NULL UNIQUE,
     thread TEXT NOT NULL,
     keep INTEGER NOT NULL,
+    expires_at INTEGER,
     version INTEGER NOT NULL DEFAULT 1,
     sent_version INTEGER NOT NULL DEFAULT 0,
     generation INTEGER NOT NULL DEFAULT 0,
@@ -52,7 +79,8 @@ export const MIGRATIONS = [
     message TEXT NOT NULL
   );
   CREATE INDEX messages_due ON messages (thread, due_at);
+  CREATE INDEX messages_expiry ON messages (expires_at) WHERE expires_at IS NOT NULL;
   CREATE INDEX messages_problem ON messages (problem_at) WHERE problem_at IS NOT NULL;
-  CREATE TABLE rate_limits (bucket TEXT PRIMARY KEY, until INTEGER NOT NULL) WITHOUT ROWID;
+  ${RATE_LIMITS_TABLE}
   `,
 ] as const;

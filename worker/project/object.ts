@@ -3,24 +3,37 @@ import * as z from "zod";
 import { HEARTBEAT, MINUTE_MS } from "../../protocol/limits.ts";
 import { messageOf } from "../../protocol/parse.ts";
 import { ConnectQuery } from "../../protocol/routes.ts";
+import type { Presence } from "../directory/store.ts";
+import type { Message } from "../discord/message.ts";
 import { discordRest } from "../discord/rest.ts";
 import type { Env } from "../env.ts";
 import { newId } from "../ids.ts";
 import { log } from "../log.ts";
+import { readerOf } from "../reader/object.ts";
 import { badToken } from "../routes/refusal.ts";
 import { readSettings, Settings } from "../settings.ts";
 import { Peer, type Socket } from "./bridges.ts";
-import { ProjectCore } from "./core.ts";
+import type { Prompt } from "./commands/store.ts";
+import { FromMachines } from "./from-machines.ts";
+import { FromPeople, type Offer, type Said, type Stop, type Where } from "./from-people.ts";
 import type { Overview } from "./overview.ts";
-import type { Click, ClickResult } from "./requests.ts";
+import type { Click, ClickResult } from "./requests/clicks.ts";
+import { Rules } from "./rules.ts";
 
 /** The query that the Worker forwards with an upgrade, once it has checked the token. */
-const Admission = ConnectQuery.extend({ machine: z.string(), machineName: z.string() });
+const Admission = ConnectQuery.extend({
+  machine: z.string(),
+  machineName: z.string(),
+  away: z.enum(["yes", "no"]),
+  stamp: z.string(),
+});
 export type Admission = z.infer<typeof Admission>;
 
-/** Turns platform events into calls on the core, and keeps the alarm set for its next deadline. */
+/** Turns platform events into calls on the rules, and keeps the alarm set for their next deadline. */
 export class Project extends DurableObject<Env> {
-  private built: ProjectCore | undefined;
+  private built: Rules | undefined;
+  /** What the Reader was last told, and when. */
+  private told = { news: "", at: 0 };
   private alarmRunning = false;
 
   constructor(ctx: DurableObjectState, env: Env) {
@@ -30,7 +43,8 @@ export class Project extends DurableObject<Env> {
 
   override fetch(request: Request): Response {
     const admission = Admission.parse(Object.fromEntries(new URL(request.url).searchParams));
-    if (!this.core.admit(admission.machine, admission)) return badToken();
+    const presence = { away: admission.away === "yes", stamp: admission.stamp };
+    if (!this.machines.admit(admission.machine, admission, presence)) return badToken();
     const { 0: client, 1: server } = new WebSocketPair();
     const machine = { id: admission.machine, name: admission.machineName };
     this.ctx.acceptWebSocket(server, [machine.id]);
@@ -41,7 +55,7 @@ export class Project extends DurableObject<Env> {
 
   override async webSocketMessage(ws: WebSocket, data: string | ArrayBuffer): Promise<void> {
     try {
-      await this.run((core) => core.receive(this.socket(ws), data));
+      await this.after(this.machines.receive(this.socket(ws), data));
     } catch (error) {
       // A throw would leave the bridge none the wiser. After a close it sends everything again.
       log("frame_failed", { error: messageOf(error) });
@@ -52,7 +66,7 @@ export class Project extends DurableObject<Env> {
   override async webSocketClose(ws: WebSocket): Promise<void> {
     const socket = this.socket(ws);
     socket.close(1000, "");
-    await this.run((core) => core.disconnected(socket.peer.machine.id));
+    await this.after(this.machines.disconnected(socket.peer.machine.id));
   }
 
   override async webSocketError(ws: WebSocket): Promise<void> {
@@ -63,8 +77,8 @@ export class Project extends DurableObject<Env> {
     let next: number;
     this.alarmRunning = true;
     try {
-      await this.core.runDue();
-      next = this.core.nextDue();
+      await this.rules.runDue();
+      next = this.rules.nextDue();
     } catch (error) {
       // The platform gives up on an alarm after six throws.
       log("alarm_failed", { error: messageOf(error) });
@@ -72,36 +86,110 @@ export class Project extends DurableObject<Env> {
     }
     this.alarmRunning = false;
     if (next !== Infinity) await this.ctx.storage.setAlarm(Math.max(next, Date.now()));
+    await this.tellReader(true);
   }
 
   click(click: Click): Promise<ClickResult> {
-    return this.run((core) => core.click(click));
+    return this.after(this.people.click(click));
   }
 
-  revoke(machine: string): Promise<void> {
-    return this.run((core) => core.revoke(machine));
+  prompt(where: Where, prompt: Prompt): Promise<Said> {
+    return this.after(this.people.prompt(where, prompt));
+  }
+
+  begin(target: string, prompt: Prompt): Promise<Said> {
+    return this.after(this.people.begin(target, prompt));
+  }
+
+  stop(where: Where, stop: Stop): Promise<Said> {
+    return this.after(this.people.stop(where, stop));
+  }
+
+  models(thread: string | undefined): ReturnType<FromPeople["models"]> {
+    return this.people.models(thread);
+  }
+
+  setModel(where: Where, interaction: string, model: string): Promise<Said> {
+    return this.after(this.people.setModel(where, interaction, model));
+  }
+
+  diff(where: Where, interaction: string): ReturnType<FromPeople["diff"]> {
+    return this.after(this.people.diff(where, interaction));
+  }
+
+  offers(): Offer[] {
+    return this.people.offers();
+  }
+
+  notice(source: string, message: Message, thread?: string): Promise<void> {
+    return this.after(this.people.notice(source, message, thread));
+  }
+
+  setPresence(presence: Presence): Promise<void> {
+    return this.after(this.people.setPresence(presence));
   }
 
   overview(): Promise<Overview> {
-    return this.run((core) => core.overview());
+    return this.after(this.people.overview());
   }
 
-  private async run<T>(event: (core: ProjectCore) => T): Promise<T> {
-    const result = event(this.core);
+  revoke(machine: string): Promise<void> {
+    return this.after(this.machines.revoke(machine));
+  }
+
+  fileUrl(machine: string, command: string, index: number): Promise<string | undefined> {
+    return this.after(this.machines.fileUrl(machine, command, index));
+  }
+
+  /** Follows every event that may have stored something. */
+  private async after<T>(event: T | Promise<T>): Promise<T> {
+    const result = await event;
+    this.ctx.waitUntil(this.tellReader(false));
     // A running alarm picks up new work itself, and sets the next one when it ends.
     if (this.alarmRunning) return result;
-    const next = this.core.nextDue();
+    const next = this.rules.nextDue();
     if (next < ((await this.ctx.storage.getAlarm()) ?? Infinity)) {
       await this.ctx.storage.setAlarm(Math.max(next, Date.now()));
     }
     return result;
   }
 
-  private get core(): ProjectCore {
+  /** The Reader needs our channel, and sets its pace by who is online and what was just posted. */
+  private async tellReader(mayHavePosted: boolean): Promise<void> {
+    try {
+      const { project, bridges, outbox } = this.rules.parts;
+      const row = project.find();
+      if (!row?.channel_id) return;
+      const report = {
+        project: row.id,
+        channel: row.channel_id,
+        online: bridges.online().length > 0,
+      };
+      const news = JSON.stringify(report);
+      const active =
+        mayHavePosted && outbox.postedAt > this.told.at && Date.now() - this.told.at > MINUTE_MS;
+      if (news === this.told.news && !active) return;
+      this.told = { news, at: active ? Date.now() : this.told.at };
+      await readerOf(this.env).report({ ...report, active });
+    } catch (error) {
+      this.told = { news: "", at: 0 };
+      log("reader_failed", { error: messageOf(error) });
+    }
+  }
+
+  private get people(): FromPeople {
+    return new FromPeople(this.rules);
+  }
+
+  private get machines(): FromMachines {
+    return new FromMachines(this.rules);
+  }
+
+  private get rules(): Rules {
     if (this.built) return this.built;
     const settings = readSettings(Settings, this.env);
     if (!settings.ok) throw new Error(settings.problem);
-    return (this.built = new ProjectCore({
+    return (this.built = new Rules({
       storage: this.ctx.storage,
       settings: settings.value,
       rest: discordRest(settings.value),

@@ -2,14 +2,21 @@ import { clip, head } from "../../protocol/text.ts";
 import type { Socket } from "./bridges.ts";
 import type { Outbox, Place } from "./outbox/outbox.ts";
 import type { ProjectRow } from "./project-store.ts";
-import type { Request, State } from "./state.ts";
+import type { Ask } from "../../protocol/request.ts";
+import type { Request, State } from "./requests/state.ts";
 
 /** A project at a glance, for the slash commands. */
 export interface Overview {
   name: string;
   channelId: string | null;
   bridges: { machine: string; name: string; version: string; problems: string[] }[];
-  requests: { subject: string; state: State["name"]; createdAt: number; place?: Place }[];
+  requests: {
+    subject: string;
+    state: State["name"];
+    createdAt: number;
+    hidden: boolean;
+    place?: Place;
+  }[];
   problems: string[];
 }
 
@@ -25,12 +32,21 @@ export function overviewOf(
     bridges: online.flatMap(({ peer: { machine, version, problems } }) =>
       version === undefined ? [] : [{ machine: machine.id, name: machine.name, version, problems }],
     ),
-    requests: live.map(({ id, report, state, createdAt }) => ({
-      subject: clip(head(report.ask.subject, 200).replace(/\s+/g, " "), 60),
-      state: state.name,
-      createdAt,
-      place: outbox.placeOf(id),
-    })),
+    // A diff without buttons asks for nothing.
+    requests: live
+      .filter(({ report: { ask } }) => ask.kind !== "review" || ask.choices.length > 0)
+      .map(({ id, report, state, createdAt, hidden }) => ({
+        hidden,
+        subject: clip(head(gistOf(report.ask), 200).replace(/\s+/g, " "), 60),
+        state: state.name,
+        createdAt,
+        place: outbox.placeOf(id),
+      })),
     problems: outbox.problems(),
   };
+}
+
+function gistOf({ kind, subject, questions, changes }: Ask): string {
+  if (kind === "review") return `Review ${changes?.files.map(({ path }) => path).join(", ")}`;
+  return questions?.[0]?.text ?? subject;
 }

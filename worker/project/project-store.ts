@@ -1,6 +1,9 @@
 import * as z from "zod";
 import { MINUTE_MS } from "../../protocol/limits.ts";
-import { flag, type Database } from "../database.ts";
+import { AgentRef } from "../../protocol/request.ts";
+import { document, flag, type Database } from "../database.ts";
+import type { Presence } from "../directory/store.ts";
+import { Machine } from "./bridges.ts";
 
 const ProjectRow = z.object({
   id: z.string(),
@@ -8,8 +11,20 @@ const ProjectRow = z.object({
   guild_id: z.string().nullable(),
   channel_id: z.string().nullable(),
   channel_attempted: flag,
+  away: flag,
+  presence_stamp: z.string(),
 });
 export type ProjectRow = z.infer<typeof ProjectRow>;
+
+/** An agent in a workspace, where a conversation can be started. */
+export const Target = z.object({
+  id: z.string(),
+  machine: Machine,
+  ref: AgentRef,
+  folderName: z.string(),
+  agentName: z.string(),
+});
+export type Target = z.infer<typeof Target>;
 
 const Id = z.object({ id: z.string() });
 
@@ -25,8 +40,12 @@ export class ProjectStore {
     this.db.run("INSERT OR IGNORE INTO project (id, name) VALUES (?, ?)", id, name);
   }
 
+  find(): ProjectRow | undefined {
+    return this.db.first(ProjectRow, "SELECT * FROM project");
+  }
+
   get(): ProjectRow {
-    const row = this.db.first(ProjectRow, "SELECT * FROM project");
+    const row = this.find();
     if (!row) throw new Error("No bridge has connected to this project");
     return row;
   }
@@ -41,6 +60,29 @@ export class ProjectStore {
       guild,
       id,
     );
+  }
+
+  /** Ignores an older word than the one that it has, in whatever order they arrive. */
+  setPresence({ away, stamp }: Presence): void {
+    if (BigInt(stamp) <= BigInt(this.get().presence_stamp)) return;
+    this.db.run("UPDATE project SET away = ?, presence_stamp = ?", Number(away), stamp);
+  }
+
+  targets(): Target[] {
+    return this.db.all(document(Target), "SELECT body FROM targets");
+  }
+
+  saveTarget(target: Target): void {
+    this.db.run(
+      `INSERT INTO targets VALUES (?, ?)
+       ON CONFLICT (id) DO UPDATE SET body = excluded.body WHERE body != excluded.body`,
+      target.id,
+      JSON.stringify(target),
+    );
+  }
+
+  removeTarget(id: string): void {
+    this.db.run("DELETE FROM targets WHERE id = ?", id);
   }
 
   revoke(machine: string): void {

@@ -5,7 +5,9 @@ import { parseJson, parseValue } from "../../protocol/parse.ts";
 import {
   CONNECT_PATH,
   ConnectQuery,
+  FILES_PATH,
   PAIR_PATH,
+  ProjectId,
   PairRequest,
   type PairPreview,
   type PairReply,
@@ -78,8 +80,7 @@ machines.post(`${PAIR_PATH}:code`, limitBody(4096), async (c) => {
 });
 
 machines.get(CONNECT_PATH, async (c) => {
-  const token = /^Bearer (\S+)$/.exec(c.req.header("authorization") ?? "")?.[1] ?? "";
-  const id = await verify(c.var.settings.RELAY_SECRET, "machine", token);
+  const id = await machineOf(c.req.raw, c.var.settings);
   if (id === undefined) return badToken();
   if (c.req.header("upgrade")?.toLowerCase() !== "websocket") {
     return refusal(426, "not_websocket", "This route takes a WebSocket.");
@@ -89,12 +90,36 @@ machines.get(CONNECT_PATH, async (c) => {
 
   const machine = await directoryOf(c.env).admit(id, query.value.project);
   if (!machine) return badToken();
-  const admission: Admission = { ...query.value, machine: id, machineName: machine.name };
+  const admission: Admission = {
+    ...query.value,
+    machine: id,
+    machineName: machine.name,
+    away: machine.away ? "yes" : "no",
+    stamp: machine.stamp,
+  };
   const url = `https://project/?${new URLSearchParams(admission).toString()}`;
   return c.env.PROJECT.getByName(admission.project).fetch(url, {
     headers: { upgrade: "websocket" },
   });
 });
+
+// Passed through, so that a bridge talks to the relay alone and no file needs a row.
+machines.get(`${FILES_PATH}:project/:command/:index`, async (c) => {
+  const id = await machineOf(c.req.raw, c.var.settings);
+  if (id === undefined) return badToken();
+  const { project, command, index } = c.req.param();
+  const stub = ProjectId.safeParse(project).success && c.env.PROJECT.getByName(project);
+  const url = stub && (await stub.fileUrl(id, command, Number(index)));
+  if (!url) return refusal(404, "not_found", "No such file is on its way to this machine.");
+  const file = await fetch(url).catch(() => undefined);
+  if (!file?.ok) return refusal(502, "unavailable", "Discord no longer has the file.");
+  return new Response(file.body, { headers: { "content-type": "application/octet-stream" } });
+});
+
+function machineOf(request: Request, settings: Settings): Promise<string | undefined> {
+  const token = /^Bearer (\S+)$/.exec(request.headers.get("authorization") ?? "")?.[1] ?? "";
+  return verify(settings.RELAY_SECRET, "machine", token);
+}
 
 function badLink(): Response {
   return refusal(401, "bad_link", "This pairing link is not valid. Copy all of it from /pair.");

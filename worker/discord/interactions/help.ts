@@ -4,10 +4,10 @@ import { privately, type Reply } from "./replies.ts";
 export function help(): Reply {
   return privately(
     [
-      "**Gravity Relay** brings your coding agent's permission prompts here, and carries your answer back.",
+      "**Gravity Relay** brings your coding agent's conversations here, and carries your answers back.",
       "1. Run `/pair`, and paste the line on the computer where the agent runs.",
       "2. Enable a folder there: say yes in the editor, or run `gravity-relay connect <folder>`.",
-      "3. When the agent asks, a card pings you in that project's private channel.",
+      "3. Each conversation gets a thread in that project's private channel. Answer its cards, or type there to give it a task.",
       "",
       ...COMMANDS.map(({ name, description }) => `\`/${name}\` ${description}`),
       "-# A card says “Allowed” only once the agent has taken your answer. The prompt at the desk keeps working too.",

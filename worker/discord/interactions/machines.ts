@@ -3,9 +3,10 @@ import { directoryOf } from "../../directory/object.ts";
 import { sign } from "../../signing.ts";
 import { REVOKE_MENU } from "../custom-id.ts";
 import { code, codeBlock, list, plain, relativeTime } from "../markdown.ts";
-import { inPlace, privately, type Components, type Reply } from "./replies.ts";
+import type { Controls } from "../message.ts";
+import { inPlace, privately, type Reply } from "./replies.ts";
 import type { Act, Context } from "./schema.ts";
-import { survey } from "./survey.ts";
+import { overviews } from "./survey.ts";
 
 export async function pair(act: Act, { env, settings, origin }: Context): Promise<Reply> {
   await directoryOf(env).offer(act.id);
@@ -31,9 +32,9 @@ export async function revokeMachine(id: string, context: Context): Promise<Reply
   return inPlace(...(await machineList([result], context)));
 }
 
-async function machineList(above: string[], { env }: Context): Promise<[string, Components]> {
-  const { machines, projects, gaps } = await survey(env);
-  if (machines.length === 0) return [list([...above, "No machine is paired. Run `/pair`."]), []];
+async function machineList(above: string[], { env }: Context): Promise<[string, Controls]> {
+  const { machines, projects, gaps } = await overviews(env);
+  if (machines.length === 0) return [list([...above, "No machine is paired. Run `/pair`."]), {}];
   const bridges = projects.flatMap((project) => project.bridges);
   const lines = machines.map(({ id, name, paired_at: pairedAt }) => {
     const version = bridges.find(({ machine }) => machine === id)?.version;
@@ -45,11 +46,6 @@ async function machineList(above: string[], { env }: Context): Promise<[string, 
     description: `id ${id}`,
     value: id,
   }));
-  const menu = {
-    type: 3,
-    custom_id: REVOKE_MENU,
-    placeholder: "Revoke a machine at once",
-    options,
-  };
-  return [list([...above, "**Machines**", ...gaps, ...lines]), [{ type: 1, components: [menu] }]];
+  const menu = { customId: REVOKE_MENU, placeholder: "Revoke a machine at once", options };
+  return [list([...above, "**Machines**", ...gaps, ...lines]), { menu }];
 }

@@ -1,42 +1,46 @@
-import type {
-  APIInteractionResponse,
-  APIInteractionResponseCallbackData,
-} from "discord-api-types/v10";
-import { LIMITS } from "../../../protocol/limits.ts";
-import { FLAG } from "../message.ts";
+import type { APIInteractionResponse } from "discord-api-types/v10";
+import { componentsOf, FLAG, type Controls } from "../message.ts";
+import type { Act } from "./schema.ts";
 
 export type Reply = APIInteractionResponse;
-export type Components = NonNullable<APIInteractionResponseCallbackData["components"]>;
 
 const NO_PINGS = { parse: [] };
 
 /** Changes nothing: the outbox is a card's one writer, and an inline edit would race with it. */
 export const ACKNOWLEDGE: Reply = { type: 6 };
 
-export function privately(content: string, components: Components = []): Reply {
+export function privately(content: string, controls: Controls = {}): Reply {
   const flags = FLAG.ephemeral | FLAG.noPreviews;
+  const components = componentsOf(controls);
   return { type: 4, data: { content, components, flags, allowed_mentions: NO_PINGS } };
 }
 
-/** Rewrites the private message whose menu was used. */
-export function inPlace(content: string, components: Components): Reply {
+/** Rewrites the private message whose control was used. */
+export function inPlace(content: string, controls: Controls = {}): Reply {
+  const components = componentsOf(controls);
   return { type: 7, data: { content, components, allowed_mentions: NO_PINGS } };
 }
 
-export function reasonForm(customId: string): Reply {
-  const component = {
-    type: 4,
-    custom_id: "reason",
-    style: 2,
-    max_length: LIMITS.reasonChars,
-    placeholder: "Run only the unit tests.",
-  };
+/** After a control has worked. Only a private message is ours to rewrite here. */
+export function worked(act: Act, content: string): Reply {
+  if (!act.message) return privately(content);
+  return act.message.flags & FLAG.ephemeral ? inPlace(content) : ACKNOWLEDGE;
+}
+
+export interface Form {
+  title: string;
+  label: string;
+  maxChars: number;
+}
+
+export function form(customId: string, { title, label, maxChars }: Form): Reply {
+  const component = { type: 4, custom_id: "text", style: 2, max_length: maxChars };
   return {
     type: 9,
-    data: {
-      custom_id: customId,
-      title: "Deny with reason",
-      components: [{ type: 18, label: "What should the agent do instead?", component }],
-    },
+    data: { custom_id: customId, title, components: [{ type: 18, label, component }] },
   };
+}
+
+export function suggestions(choices: { name: string; value: string }[]): Reply {
+  return { type: 8, data: { choices: choices.slice(0, 25) } };
 }

@@ -1,9 +1,10 @@
 import * as z from "zod";
-import { LIMITS } from "../../../protocol/limits.ts";
 import type { Env } from "../../env.ts";
 import type { Settings } from "../../settings.ts";
+import { Attachment } from "../attachment.ts";
 
-export const TYPE = { ping: 1, command: 2, component: 3, form: 5 } as const;
+export const TYPE = { ping: 1, command: 2, component: 3, autocomplete: 4, form: 5 } as const;
+const THREAD_TYPES = [11, 12];
 
 const Envelope = z.object({
   id: z.string().regex(/^\d{1,21}$/),
@@ -11,14 +12,20 @@ const Envelope = z.object({
   guild_id: z.string().optional(),
   member: z.object({ user: z.object({ id: z.string() }) }).optional(),
   app_permissions: z.string().regex(/^\d+$/).optional(),
+  channel: z.object({ id: z.string(), type: z.int(), parent_id: z.string().nullish() }).optional(),
+  message: z.object({ flags: z.int().default(0) }).optional(),
 });
 
-// Discord counts code points, and each may take two units here.
-const TextInput = z.object({ value: z.string().max(2 * LIMITS.reasonChars) });
+const CommandData = z.object({
+  name: z.string(),
+  options: z.array(z.object({ name: z.string(), value: z.unknown() })).default([]),
+  resolved: z.object({ attachments: z.record(z.string(), Attachment).default({}) }).prefault({}),
+});
 
 export const Interaction = z.discriminatedUnion("type", [
   z.object({ type: z.literal(TYPE.ping) }),
-  Envelope.extend({ type: z.literal(TYPE.command), data: z.object({ name: z.string() }) }),
+  Envelope.extend({ type: z.literal(TYPE.command), data: CommandData }),
+  Envelope.extend({ type: z.literal(TYPE.autocomplete), data: CommandData }),
   Envelope.extend({
     type: z.literal(TYPE.component),
     data: z.object({ custom_id: z.string(), values: z.array(z.string()).optional() }),
@@ -27,7 +34,7 @@ export const Interaction = z.discriminatedUnion("type", [
     type: z.literal(TYPE.form),
     data: z.object({
       custom_id: z.string(),
-      components: z.array(z.object({ component: TextInput.optional() })),
+      components: z.array(z.object({ component: z.object({ value: z.string() }).optional() })),
     }),
   }),
 ]);
@@ -39,4 +46,23 @@ export interface Context {
   settings: Settings;
   /** The relay's own address, as Discord reached it. */
   origin: string;
+  /** Who is acting. They have passed the check. */
+  user: string;
+}
+
+/** A command's option, or undefined if it is blank. */
+export function optionOf(act: Act, name: string): string | undefined {
+  if (!("options" in act.data)) return undefined;
+  const value = act.data.options.find((option) => option.name === name)?.value;
+  return (typeof value === "string" && value.trim()) || undefined;
+}
+
+/** What was written in a form, or undefined if it is blank. */
+export function textOf(act: Act): string | undefined {
+  return (act.type === TYPE.form && act.data.components[0]?.component?.value.trim()) || undefined;
+}
+
+export function placeOf({ channel }: Act): { channel?: string; thread?: string } {
+  if (!channel || !THREAD_TYPES.includes(channel.type)) return { channel: channel?.id };
+  return { channel: channel.parent_id ?? undefined, thread: channel.id };
 }

@@ -1,14 +1,23 @@
 import { VERSION } from "../../../protocol/version.ts";
 import type { Overview } from "../../project/overview.ts";
+import { readerOf } from "../../reader/object.ts";
+import { NO_WORKSPACE } from "../render/offer.ts";
 import { code, count, list, relativeTime } from "../markdown.ts";
 import { inviteLink, missingFrom } from "../permissions.ts";
 import { privately, type Reply } from "./replies.ts";
 import type { Act, Context } from "./schema.ts";
-import { survey } from "./survey.ts";
+import { overviews } from "./survey.ts";
 
 export async function status(act: Act, { env, settings }: Context): Promise<Reply> {
-  const { machines, projects, gaps } = await survey(env);
-  const lines = [`**Gravity Relay ${VERSION}** · ${count(machines.length, "machine")} paired`];
+  const [{ machines, away, projects, gaps }, unread] = await Promise.all([
+    overviews(env),
+    readerOf(env).problem(),
+  ]);
+  const lines = [
+    `**Gravity Relay ${VERSION}** · ${count(machines.length, "machine")} paired · ${away ? "away" : "at the desk"}`,
+  ];
+  if (unread !== null)
+    lines.push(`⚠️ Typed messages could not be read: ${code(unread)}. \`/ask\` still works.`);
   const missing = act.app_permissions ? missingFrom(BigInt(act.app_permissions)) : [];
   if (missing.length > 0) {
     lines.push(
@@ -17,7 +26,7 @@ export async function status(act: Act, { env, settings }: Context): Promise<Repl
   }
   if (machines.length === 0) lines.push("Run `/pair` to add a computer.");
   else if (projects.length + gaps.length === 0) {
-    lines.push("No folder is enabled. Say yes in the editor, or run `gravity-relay connect .`");
+    lines.push(NO_WORKSPACE);
   }
   // What needs attention goes first, in case the rest does not fit.
   const ranked = projects.toSorted(
@@ -27,14 +36,16 @@ export async function status(act: Act, { env, settings }: Context): Promise<Repl
 }
 
 export async function pending(_: Act, { env, settings }: Context): Promise<Reply> {
-  const { projects, gaps } = await survey(env);
+  const { projects, gaps } = await overviews(env);
   const requests = projects
     .flatMap((project) => project.requests.map((request) => ({ ...request, project })))
     .sort((a, b) => a.createdAt - b.createdAt);
-  const lines = requests.map(({ subject, state, createdAt, place, project }) => {
+  const lines = requests.map(({ subject, state, createdAt, hidden, place, project }) => {
     const card = place
       ? `[open the card](https://discord.com/channels/${settings.DISCORD_GUILD_ID}/${place.thread}/${place.message})`
-      : "card not posted yet, see `/status`";
+      : hidden
+        ? "at the desk"
+        : "card not posted yet, see `/status`";
     const answered = state === "open" ? "" : " · answered, not confirmed";
     return `- ${code(subject)} in ${code(project.name)}, ${relativeTime(createdAt)}${answered} · ${card}`;
   });

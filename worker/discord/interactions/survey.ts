@@ -1,35 +1,63 @@
-import { SECOND_MS } from "../../../protocol/limits.ts";
+// Reaching the projects that an interaction concerns.
 import { directoryOf } from "../../directory/object.ts";
 import type { MachineRow } from "../../directory/store.ts";
 import type { Env } from "../../env.ts";
+import type { Offer } from "../../project/from-people.ts";
+import type { Project } from "../../project/object.ts";
 import type { Overview } from "../../project/overview.ts";
+import { readerOf } from "../../reader/object.ts";
 import { count } from "../markdown.ts";
+import { placeOf, type Act } from "./schema.ts";
+
+type ProjectStub = DurableObjectStub<Project>;
 
 const MAX_PROJECTS = 200;
 /** Leaves time to answer within Discord's 3 s. */
-const PATIENCE_MS = 2 * SECOND_MS;
+const PATIENCE_MS = 2000;
 
-export interface Survey {
+export interface Survey<T> {
   machines: MachineRow[];
-  projects: Overview[];
+  away: boolean;
+  projects: T[];
   /** A line that owns up to any projects that are missing above. */
   gaps: string[];
 }
 
-export async function survey(env: Env): Promise<Survey> {
+export async function survey<T>(
+  env: Env,
+  ask: (project: ProjectStub) => Promise<T>,
+): Promise<Survey<T>> {
   let timer: ReturnType<typeof setTimeout> | null = null;
-  const late = new Promise<undefined>((resolve) => {
-    timer = setTimeout(() => resolve(undefined), PATIENCE_MS);
+  const late = new Promise<T[]>((resolve) => {
+    timer = setTimeout(() => resolve([]), PATIENCE_MS);
   });
-  const { machines, projects: ids } = await directoryOf(env).list();
+  const { machines, away, projects: ids } = await directoryOf(env).list();
+  const answer = async (id: string): Promise<T[]> => [await ask(env.PROJECT.getByName(id))];
   const answers = await Promise.all(
-    ids
-      .slice(0, MAX_PROJECTS)
-      .map((id) => Promise.race([env.PROJECT.getByName(id).overview(), late]).catch(() => {})),
+    ids.slice(0, MAX_PROJECTS).map((id) => Promise.race([answer(id), late]).catch(() => [])),
   );
   clearTimeout(timer);
-  const projects = answers.flatMap((overview): Overview[] => (overview ? [overview] : []));
+  const projects = answers.flatMap((one) => one);
   const missing = ids.length - projects.length;
-  const gap = `⚠️ ${count(missing, "project")} not shown: no answer in time, or not among the ${MAX_PROJECTS} most recent.`;
-  return { machines, projects, gaps: missing > 0 ? [gap] : [] };
+  const gap = `⚠️ ${count(missing, "project")} not reached: no answer in time, or not among the ${MAX_PROJECTS} most recent.`;
+  return { machines, away, projects, gaps: missing > 0 ? [gap] : [] };
+}
+
+export function overviews(env: Env): Promise<Survey<Overview>> {
+  return survey<Overview>(env, (project) => project.overview());
+}
+
+/** The project whose channel, or one of whose threads, the interaction came from. */
+export async function projectAt(act: Act, env: Env): Promise<ProjectStub | undefined> {
+  const { channel } = placeOf(act);
+  const id = channel === undefined ? undefined : await readerOf(env).projectOf(channel);
+  return id === undefined ? undefined : env.PROJECT.getByName(id);
+}
+
+/** The workspaces of this channel's project or, anywhere else, of every project. */
+export async function offersAt(act: Act, env: Env): Promise<Offer[]> {
+  const here = await projectAt(act, env);
+  if (here) return here.offers();
+  const { projects } = await survey<Offer[]>(env, (project) => project.offers());
+  return projects.flat().sort((a, b) => Number(b.online) - Number(a.online));
 }

@@ -32,7 +32,7 @@ export function linkRuns(label: Run[], href: string, marks: readonly Mark[]): Ru
 }
 
 function pathOf(href: string): string {
-  // Antigravity ends a link to a whole file with an empty range.
+  // An editor may end a link to a whole file with an empty range.
   const encoded = href.replace(LOCAL, "").replace(/:0:0-0:0$/, "");
   const path = encoded.replace(/(?:%[\da-f]{2})+/gi, decode).replace(/^\/(?=[a-z]:[/\\])/i, "");
   return reveal(path || href).replaceAll("\n", "\\u{000A}");

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { MINUTE_MS } from "../../../protocol/limits.ts";
 import type { Database } from "../../database.ts";
+import { Limiter } from "../../discord/limiter.ts";
 import {
   createPayload,
   editPayload,
@@ -15,7 +16,6 @@ import type { Log } from "../../log.ts";
 import type { Settings } from "../../settings.ts";
 import type { ProjectStore } from "../project-store.ts";
 import { openChannel } from "./channel.ts";
-import { Limiter } from "./limiter.ts";
 import type { Entry, Outbox, Thread } from "./outbox.ts";
 import { isDisliked, problemOf, type Action } from "./problems.ts";
 
@@ -90,6 +90,17 @@ export class Courier {
     });
   }
 
+  /**
+   * Edits a posted message at once and stores nothing, unless its thread has news to send first.
+   * A later edit by the outbox cannot overtake it, because both take turns in one bucket.
+   */
+  async flash(thread: string, key: string, message: Message): Promise<boolean> {
+    const { outbox } = this.parts;
+    const place = outbox.placeOf(key);
+    if (!place || outbox.next(thread)) return false;
+    return (await this.patch(place.thread, place.message, message)).kind === "ok";
+  }
+
   /** The first thing that `wanted` still lacks: a channel, a header, a thread, or its own call. */
   private plan(thread: Thread, wanted: Entry): Step {
     const channel = this.parts.project.get().channel_id;
@@ -108,8 +119,9 @@ export class Courier {
   private write(entry: Entry, place: string): Step {
     const { discord_id: id, attempted_at: attemptedAt } = entry;
     if (id !== null) {
-      const action = entry.version === entry.sent_version ? "check" : "edit";
-      return { action, entry, place, run: () => this[action](entry, place, id) };
+      return entry.version === entry.sent_version
+        ? { action: "check", entry, place, run: () => this.check(entry, place, id) }
+        : { action: "edit", entry, place, run: () => this.edit(entry, place, id) };
     }
     if (attemptedAt !== null && this.parts.now() - attemptedAt > NONCE_WINDOW_MS) {
       return { action: "look", entry, place, run: () => this.look(entry, place, attemptedAt) };

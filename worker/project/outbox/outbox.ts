@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../../protocol/limits.ts";
+import { DAY_MS, HOUR_MS, LIMITS, MINUTE_MS, SECOND_MS } from "../../../protocol/limits.ts";
 import { flag, json, type Database } from "../../database.ts";
 import { Message } from "../../discord/message.ts";
 import { timeOf } from "../../discord/snowflake.ts";
@@ -15,7 +15,6 @@ const Entry = z.object({
   /** A thread's header has the key of its thread. */
   key: z.string(),
   thread: z.string(),
-  /** It is checked now and then, and made again if it was deleted. */
   keep: flag,
   version: z.int(),
   sent_version: z.int(),
@@ -37,6 +36,12 @@ export type Entry = z.infer<typeof Entry>;
 const Place = z.object({ thread: z.string(), message: z.string() });
 export type Place = z.infer<typeof Place>;
 
+interface Terms {
+  keep: boolean;
+  expiresAt: number | null;
+  editAt: number;
+}
+
 const Key = z.object({ key: z.string() });
 
 const NO_ATTEMPT = "attempted_at = NULL, look_after = NULL, attempts = ''";
@@ -49,29 +54,52 @@ const LOSE = `discord_id = NULL, ${NO_ATTEMPT}, generation = generation + 1,
  * it has news, so that a thread's news goes out in order and ahead of routine checks.
  */
 export class Outbox {
+  /** When a new message last reached Discord, since this object woke. */
+  postedAt = 0;
+
   constructor(
     private readonly db: Database,
     private readonly now: () => number,
   ) {}
 
+  /** A header changes often, so its edits wait a moment: they merge, and cards go first. */
   putThread(key: string, name: string, header: Message): void {
     this.db.run("INSERT OR IGNORE INTO threads (key, name) VALUES (?, ?)", key, name);
-    this.put(key, key, header, false);
+    this.write(key, key, header, { keep: false, expiresAt: null, editAt: this.now() + SECOND_MS });
   }
 
-  put(key: string, thread: string, message: Message, keep: boolean): void {
+  /** A message in the channel itself: a header whose thread is never started. */
+  putNotice(key: string, message: Message): void {
+    this.db.run("INSERT OR IGNORE INTO threads (key, name) VALUES (?, '')", key);
+    this.put(key, key, message);
+  }
+
+  /** While it is kept, it is checked now and then, and made again if it was deleted. */
+  put(key: string, thread: string, message: Message, keep = false): void {
+    const expiresAt = keep ? null : this.now() + LIMITS.historyMs;
+    this.write(key, thread, message, { keep, expiresAt, editAt: 0 });
+  }
+
+  has(key: string): boolean {
+    return this.db.first(Key, "SELECT key FROM messages WHERE key = ?", key) !== undefined;
+  }
+
+  private write(key: string, thread: string, message: Message, terms: Terms): void {
     const written = this.db.first(
-      z.object({ version: z.int() }),
-      `INSERT INTO messages (key, thread, keep, message, due_at) VALUES (?, ?, ?, ?, 0)
+      Key,
+      `INSERT INTO messages (key, thread, keep, expires_at, message, due_at) VALUES (?, ?, ?, ?, ?, 0)
        ON CONFLICT (key) DO UPDATE
-       SET message = excluded.message, keep = excluded.keep, version = version + 1, refused = 0,
-         due_at = 0
+       SET message = excluded.message, keep = excluded.keep, expires_at = excluded.expires_at,
+         version = version + 1, refused = 0,
+         due_at = CASE WHEN discord_id IS NULL THEN 0 ELSE min(coalesce(due_at, ?6), ?6) END
        WHERE message != excluded.message OR keep != excluded.keep
-       RETURNING version`,
+       RETURNING key`,
       key,
       thread,
-      Number(keep),
+      Number(terms.keep),
+      terms.expiresAt,
       JSON.stringify(message),
+      terms.editAt,
     );
     if (!written) return;
     // Earlier posts that were put off get another try first, so that this one cannot overtake them.
@@ -103,13 +131,30 @@ export class Outbox {
     for (const thread of new Set(stuck.map(({ key }) => key))) this.delay(thread, 0);
   }
 
-  remove(key: string): void {
-    this.db.run("DELETE FROM messages WHERE key = ?", key);
+  /** Forgets old messages. They stay in Discord. */
+  removeExpired(limit: number): void {
+    const gone = this.db.all(
+      Key,
+      `DELETE FROM messages WHERE position IN (SELECT position FROM messages WHERE expires_at <= ? LIMIT ?)
+       RETURNING key`,
+      this.now(),
+      limit,
+    );
+    for (const { key } of gone) this.db.run("DELETE FROM threads WHERE key = ?", key);
+  }
+
+  nextExpiry(): number {
+    return this.db.due("SELECT min(expires_at) due FROM messages WHERE expires_at IS NOT NULL");
   }
 
   removeThread(key: string): void {
-    this.remove(key);
+    this.db.run("DELETE FROM messages WHERE thread = ?", key);
     this.db.run("DELETE FROM threads WHERE key = ?", key);
+  }
+
+  /** Our key for a thread in Discord. */
+  threadAt(discordId: string): string | undefined {
+    return this.db.first(Key, "SELECT key FROM threads WHERE discord_id = ?", discordId)?.key;
   }
 
   placeOf(key: string): Place | undefined {
@@ -177,6 +222,7 @@ export class Outbox {
 
   /** Discord shows `version`. Anything put while the call was out stays due. */
   delivered(entry: Entry, discordId: string, version: number): void {
+    if (entry.discord_id === null) this.postedAt = this.now();
     // A deletion is never announced to a webhook, so kept messages are checked, ever more rarely.
     const age = this.now() - timeOf(discordId);
     const soonest = MINUTE_MS * 4 ** entry.generation;

@@ -1,6 +1,9 @@
-import { MINUTE_MS } from "../../../protocol/limits.ts";
-import type { Database } from "../../database.ts";
-import type { Call, Rest, Result } from "../../discord/rest.ts";
+import { MINUTE_MS } from "../../protocol/limits.ts";
+import type { Database } from "../database.ts";
+import type { Call, Rest, Result } from "./rest.ts";
+
+export const RATE_LIMITS_TABLE =
+  "CREATE TABLE rate_limits (bucket TEXT PRIMARY KEY, until INTEGER NOT NULL) WITHOUT ROWID;";
 
 const EVERY_ROUTE = "*";
 /** Discord bans an address that keeps sending a bad token. */

@@ -1,14 +1,13 @@
 import * as z from "zod";
-import { Cause, Meaning, Report } from "../../protocol/request.ts";
-
-export const Machine = z.object({ id: z.string(), name: z.string() });
-export type Machine = z.infer<typeof Machine>;
+import { Answer, Cause, Meaning, Ran, Report } from "../../../protocol/request.ts";
+import { Machine } from "../bridges.ts";
 
 const Decision = z.object({
   id: z.string(),
   choice: z.string(),
   meaning: Meaning,
   reason: z.string().optional(),
+  answers: z.array(Answer).optional(),
   by: z.string(),
   at: z.number(),
   expiresAt: z.number(),
@@ -19,7 +18,12 @@ const Note = z.object({ cause: Cause.optional(), detail: z.string().optional() }
 export type Note = z.infer<typeof Note>;
 
 export const State = z.discriminatedUnion("name", [
-  Note.extend({ name: z.literal("open"), cancelledBy: z.string().optional() }),
+  Note.extend({
+    name: z.literal("open"),
+    cancelledBy: z.string().optional(),
+    /** The answers so far, where there are several questions. */
+    answers: z.array(Answer).optional(),
+  }),
   z.object({
     name: z.literal("decided"),
     decision: Decision,
@@ -46,6 +50,9 @@ export const Request = z.object({
   revision: z.int(),
   report: Report,
   state: State,
+  /** Its owner is at the desk, and it has no card yet. */
+  hidden: z.boolean(),
+  ran: Ran.optional(),
   createdAt: z.number(),
   expiresAt: z.number(),
 });
@@ -54,6 +61,11 @@ export type Request = z.infer<typeof Request>;
 /** The agent may still be waiting on it. */
 export function isLive(state: State): boolean {
   return state.name === "open" || state.name === "decided" || isWatched(state);
+}
+
+/** The agent cannot go on without an answer. Edits can wait for their review. */
+export function blocks({ ask }: Report): boolean {
+  return ask.kind !== "review";
 }
 
 /** The decision that has left the relay. Only its own result can then say what happened. */

@@ -1,0 +1,65 @@
+import type { Model } from "../../../protocol/conversation.ts";
+import type { Env } from "../../env.ts";
+import { code, list, plain, relativeTime } from "../markdown.ts";
+import { privately, suggestions, type Reply } from "./replies.ts";
+import { optionOf, placeOf, type Act, type Context } from "./schema.ts";
+import { offersAt, projectAt } from "./survey.ts";
+
+type Listing = { models: Model[]; machine: string } | { refusal: Reply };
+
+export async function model(act: Act, { env }: Context): Promise<Reply> {
+  const listing = await listModels(act, env);
+  if ("refusal" in listing) return listing.refusal;
+  const wanted = optionOf(act, "model")?.toLowerCase();
+  const chosen = listing.models.find(({ id, label }) =>
+    [id, label].some((name) => name.toLowerCase() === wanted),
+  );
+  const names = listing.models.map(({ label }) => `- ${code(label)}`);
+  if (wanted === undefined)
+    return privately(list([`**Models on ${code(listing.machine)}**`, ...names]));
+  if (!chosen) return privately(list(["The agent has no such model. It has:", ...names]));
+
+  const { thread } = placeOf(act);
+  const project = await projectAt(act, env);
+  if (!project || thread === undefined) {
+    return privately("Run this in a conversation's thread, or give `/new` a model.");
+  }
+  const { done, text } = await project.setModel({ thread }, act.id, chosen.id);
+  return privately(
+    done ? `Your next prompt here switches this conversation to ${code(chosen.label)}.` : text,
+  );
+}
+
+export async function usage(act: Act, { env }: Context): Promise<Reply> {
+  const listing = await listModels(act, env);
+  if ("refusal" in listing) return listing.refusal;
+  const entries = listing.models.map(({ label, remaining, resetsAt }) => {
+    const left =
+      remaining === undefined
+        ? "not given, which may mean none"
+        : `${Math.floor(remaining * 100)}% left`;
+    return `- ${code(label)} ${left}${resetsAt === undefined ? "" : `, resets ${relativeTime(resetsAt)}`}`;
+  });
+  return privately(list([`**Quota on ${code(listing.machine)}**`, ...entries]));
+}
+
+export async function suggestModels(act: Act, { env }: Context): Promise<Reply> {
+  const listing = await listModels(act, env);
+  const typed = optionOf(act, "model")?.toLowerCase() ?? "";
+  const models = "models" in listing ? listing.models : [];
+  const matching = models.filter(({ label }) => label.toLowerCase().includes(typed));
+  return suggestions(matching.map(({ id, label }) => ({ name: plain(label, 100), value: id })));
+}
+
+async function listModels(act: Act, env: Env): Promise<Listing> {
+  let project = await projectAt(act, env);
+  if (!project) {
+    const online = (await offersAt(act, env)).find((offer) => offer.online);
+    project = online && env.PROJECT.getByName(online.project);
+  }
+  const { models, machine = "", problem } = (await project?.models(placeOf(act).thread)) ?? {};
+  if (models) return { models, machine };
+  return {
+    refusal: privately(`No models to show: ${code(problem ?? "No machine is online.", 400)}`),
+  };
+}

@@ -1,0 +1,101 @@
+// Talking to an agent: prompts, new conversations, stops and diffs.
+import { LIMITS } from "../../../protocol/limits.ts";
+import { ProjectId } from "../../../protocol/routes.ts";
+import { directoryOf } from "../../directory/object.ts";
+import type { Prompt } from "../../project/commands/store.ts";
+import type { Said } from "../../project/from-people.ts";
+import { encodePress, NEW_FORM, type Press } from "../custom-id.ts";
+import { code } from "../markdown.ts";
+import { renderOffer } from "../render/offer.ts";
+import { form, privately, worked, type Reply } from "./replies.ts";
+import { optionOf, placeOf, textOf, TYPE, type Act, type Context } from "./schema.ts";
+import { offersAt, projectAt } from "./survey.ts";
+
+const NEEDS_THREAD = "Run this in a conversation's thread.";
+const PROMPT_FORM = { label: "What should the agent do?", maxChars: LIMITS.promptChars };
+
+export async function ask(act: Act, context: Context): Promise<Reply> {
+  const { thread } = placeOf(act);
+  const project = await projectAt(act, context.env);
+  if (!project || thread === undefined) return startNew(act, context);
+  const prompt = promptOf(act, context);
+  if (!prompt) return privately("Nothing was sent: the prompt was blank.");
+  return privately((await project.prompt({ thread }, prompt)).text);
+}
+
+export async function startNew(act: Act, context: Context): Promise<Reply> {
+  const { env } = context;
+  const prompt = promptOf(act, context);
+  if (!prompt && act.type === TYPE.form) return privately("Nothing was sent: the form was blank.");
+  if (!prompt) return form(NEW_FORM, { title: "New conversation", ...PROMPT_FORM });
+  const offers = await offersAt(act, env);
+  const [only] = offers;
+  if (only && offers.length === 1) {
+    return privately((await env.PROJECT.getByName(only.project).begin(only.id, prompt)).text);
+  }
+  await directoryOf(env).saveDraft(prompt);
+  const offer = renderOffer(prompt.source, offers);
+  return privately(offer.text, offer);
+}
+
+/** A workspace has been picked for a draft. */
+export async function begin(
+  act: Act,
+  press: Press,
+  picked: string | undefined,
+  { env }: Context,
+): Promise<Reply> {
+  const [project = "", target = ""] = picked?.split(".") ?? [press.project, press.choice];
+  const known = ProjectId.safeParse(project).success;
+  const draft = known && (await directoryOf(env).claimDraft(press.target, project));
+  if (!draft) return privately("Nothing was sent: that prompt has been used, or has lapsed.");
+  return tell(act, await env.PROJECT.getByName(project).begin(target, draft));
+}
+
+export async function stop(act: Act, { env, user }: Context): Promise<Reply> {
+  const { thread } = placeOf(act);
+  const project = await projectAt(act, env);
+  if (!project || thread === undefined) return privately(NEEDS_THREAD);
+  return privately((await project.stop({ thread }, { source: act.id, by: user })).text);
+}
+
+export async function diff(act: Act, { env }: Context): Promise<Reply> {
+  const { thread } = placeOf(act);
+  const project = await projectAt(act, env);
+  if (!project || thread === undefined) return privately(NEEDS_THREAD);
+  const { text, problem } = await project.diff({ thread }, act.id);
+  return privately(problem === undefined ? text : `No diff: ${code(problem, 400)}`);
+}
+
+/** The Reply and Stop buttons, and the reply's form. */
+export async function pressInConversation(
+  act: Act,
+  press: Press,
+  context: Context,
+): Promise<Reply> {
+  if (press.verb === "reply") {
+    return form(encodePress({ ...press, verb: "say" }), { title: "Reply", ...PROMPT_FORM });
+  }
+  const project = context.env.PROJECT.getByName(press.project);
+  const where = { conversation: press.target };
+  if (press.verb === "stop") {
+    return tell(
+      act,
+      await project.stop(where, { source: act.id, by: context.user, turn: press.choice }),
+    );
+  }
+  const prompt = promptOf(act, context);
+  if (!prompt) return privately("Nothing was sent: the form was blank.");
+  return tell(act, await project.prompt(where, prompt));
+}
+
+function promptOf(act: Act, { user }: Context): Prompt | undefined {
+  const text = optionOf(act, "prompt") ?? textOf(act) ?? "";
+  const files = "resolved" in act.data ? Object.values(act.data.resolved.attachments) : [];
+  if (text === "" && files.length === 0) return undefined;
+  return { source: act.id, by: user, text, files, typed: false, model: optionOf(act, "model") };
+}
+
+function tell(act: Act, { done, text }: Said): Reply {
+  return done ? worked(act, text) : privately(text);
+}

@@ -1,0 +1,73 @@
+import type { Ask, Ran } from "../../../protocol/request.ts";
+import { visible } from "../../../protocol/text.ts";
+import type { Request } from "../../project/requests/state.ts";
+import { codeBlock, codeSpan, count, fit, inBlock, inLine, lines } from "../markdown.ts";
+import { BODY_CHARS, hiddenWarning, type Body } from "./body.ts";
+
+const HEADLINE: Record<Ask["action"], string> = {
+  command: "Run this command?",
+  read: "Read this path?",
+  write: "Write to this path?",
+  file: "Access this path?",
+  url: "Open this URL?",
+  tool: "Use this tool?",
+  input: "Send this to a running command?",
+  other: "Allow this?",
+};
+const AT_THE_DESK = "The agent waits on something to be answered at the desk.";
+
+/** It takes the room of the mentions, which an answered card no longer has. */
+const OUTPUT_CHARS = 300;
+const LONG_BLANK = /[ \t]{80}|\n(?:[ \t]*\n){8}/;
+
+interface Field {
+  label: string;
+  text: string;
+  shown: string;
+  leftOut: number;
+}
+
+export function permissionBody({ report, machine }: Request): Body {
+  const { ask } = report;
+  const fields = [
+    field("Note", ask.note ?? "", 160, "\nℹ️ "),
+    field("Folder", ask.folder, 160, "\n📁 "),
+    field("Agent", report.agentName, 64, "\n-# "),
+    field("Machine", machine.name, 64, " on "),
+    field("Branch", report.branch ?? "", 64, " · branch "),
+  ].filter(({ text }) => text !== "");
+  const place = fields.map(({ shown }) => shown).join("");
+
+  const subject = fit(ask.subject, BODY_CHARS - place.length, inBlock);
+  const leftOut = fields.reduce((sum, each) => sum + each.leftOut, subject.leftOut);
+  const whole = `${ask.subject}\n\n${fields.map(({ label, text }) => `${label}: ${text}\n`).join("")}`;
+  const language = ask.action === "command" ? "sh" : "text";
+  const [start, end] =
+    subject.leftOut > 0 ? [subject.start, subject.end] : [subject.start + subject.end, undefined];
+  return {
+    headline: ask.kind === "desk" ? AT_THE_DESK : HEADLINE[ask.action],
+    text: lines(
+      ask.subject === "" ? "*The details are unavailable.*" : codeBlock(language, start),
+      leftOut > 0 &&
+        `✂️ **${count(leftOut, "character")} left out. Read all of it in the attached file.**`,
+      end !== undefined && codeBlock(language, end),
+      hiddenWarning(whole),
+      LONG_BLANK.test(ask.subject) && "⚠️ **Long blank stretch:** read to the end.",
+      place.trimStart(),
+    ),
+    file: leftOut > 0 ? { name: "request.txt", text: visible(whole) } : undefined,
+  };
+}
+
+export function ranLines({ exitCode, output }: Ran): string {
+  const shown = fit(output.trimEnd(), OUTPUT_CHARS, inBlock, "end");
+  return lines(
+    exitCode !== undefined && `${exitCode === 0 ? "🟢" : "🔴"} Exit code ${exitCode}`,
+    shown.end !== "" && codeBlock("text", (shown.leftOut > 0 ? "…" : "") + shown.end),
+  );
+}
+
+function field(label: string, text: string, room: number, lead: string): Field {
+  const fitted = fit(text, room, inLine);
+  return { label, text, leftOut: fitted.leftOut, shown: text && lead + codeSpan(fitted) };
+}

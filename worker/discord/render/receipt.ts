@@ -1,0 +1,74 @@
+import { isWaiting, type Command } from "../../project/commands/store.ts";
+import { encodePress, type Press } from "../custom-id.ts";
+import { code, lines, mention, relativeTime } from "../markdown.ts";
+import { quiet, STYLE, type Button, type Message } from "../message.ts";
+import { excerpt } from "./said.ts";
+
+const PROMPT: Record<Command["state"], string> = {
+  queued: "🕓 **Queued** behind the running turn.",
+  offline: "⏸️ **Waiting for the machine**, which is offline.",
+  confirm: "⚠️ **Not sent yet.** Edits are under review, and a prompt may accept them.",
+  sent: "📨 Sent. The agent has not shown it yet.",
+  delivered: "-# ✓ Delivered.",
+  unconfirmed: "❓ **Not confirmed.** It was sent once, and the agent has not shown it.",
+  failed: "❌ **Not delivered.**",
+  cancelled: "🚫 **Cancelled.** It was not sent.",
+  lapsed: "⌛ **Lapsed** after 24 hours. It was not sent.",
+};
+
+const STOP: Partial<Record<Command["state"], string>> = {
+  delivered: "-# ⏹️ Stopped by",
+  unconfirmed: "❓ **Not confirmed:** the agent may still be running after a stop from",
+  failed: "❌ **Could not stop** for",
+  cancelled: "🚫 **Cancelled:** a stop from",
+  lapsed: "❌ **Could not stop** for",
+};
+
+export function renderReceipt(command: Command, project: string): Message {
+  const { id: target, order, state, detail, skipped = [], expiresAt } = command;
+  const why = detail ? ` ${code(detail, 250)}` : "";
+  if (order.kind === "stop") {
+    const line = `${STOP[state] ?? "⏹️ Stopping, for"} ${mention(order.by)}.`;
+    return quiet(line + why, { fallback: line });
+  }
+  const waiting = isWaiting(command);
+  const line = PROMPT[state] + (waiting ? ` It lapses ${relativeTime(expiresAt)}.` : "");
+  const { text, file } = order.typed
+    ? { text: "", file: undefined }
+    : excerpt(order.text, 800, "prompt.md");
+  const button = (label: string, verb: Press["verb"], style: Button["style"]): Button => ({
+    label,
+    style,
+    customId: encodePress({ verb, project, target }),
+  });
+  const left = skipped
+    .slice(0, 5)
+    .map(({ name, reason }) => `⚠️ Skipped ${code(name, 40)}: ${code(reason, 70)}`);
+  return {
+    text: lines(
+      !order.typed && `💬 ${mention(order.by)}`,
+      text,
+      line + why,
+      ...left,
+      skipped.length > left.length && `⚠️ Skipped ${skipped.length - left.length} more.`,
+    ),
+    fallback: line,
+    ping: [],
+    file,
+    buttons: [
+      ...(state === "confirm" ? [button("Send anyway", "anyway", STYLE.danger)] : []),
+      ...(waiting ? [button("Cancel", "unqueue", STYLE.secondary)] : []),
+    ],
+  };
+}
+
+export function renderLost({ order, state }: Command): Message {
+  const what = order.kind === "stop" ? "stop" : `prompt ${code(order.text, 80)}`;
+  const fate = state === "unconfirmed" ? "was not confirmed" : "never reached the agent";
+  const lapsed = state === "lapsed" ? ", and has lapsed" : "";
+  const fallback = `❌ ${mention(order.by)}, something that you sent ${fate}.`;
+  return quiet(`❌ ${mention(order.by)}, your ${what} ${fate}${lapsed}.`, {
+    fallback,
+    ping: [order.by],
+  });
+}

@@ -1,0 +1,44 @@
+import type { Changes } from "../../../protocol/request.ts";
+import type { Request } from "../../project/requests/state.ts";
+import { code, codeBlock, count, fit, inBlock, lines } from "../markdown.ts";
+import { quiet, type Message } from "../message.ts";
+import { BODY_CHARS, hiddenWarning, type Body } from "./body.ts";
+
+const FILES_LISTED = 6;
+
+export function reviewBody({ report: { ask } }: Request): Body {
+  return bodyOf(ask.changes ?? { files: [], diff: "" }, ask.note);
+}
+
+export function renderChanges(changes: Changes): Message {
+  const { headline, text, file } = bodyOf(changes);
+  return quiet(lines(`**${headline}**`, text), { file });
+}
+
+function bodyOf({ files, diff }: Changes, note?: string): Body {
+  const total = (of: "added" | "removed"): number => files.reduce((sum, file) => sum + file[of], 0);
+  const listed = lines(
+    ...files
+      .slice(0, FILES_LISTED)
+      .map(({ path, added, removed }) => `- ${code(path, 80)} +${added} −${removed}`),
+    files.length > FILES_LISTED &&
+      `- …and ${files.length - FILES_LISTED} more, in the attached file`,
+    note && `ℹ️ ${code(note, 200)}`,
+  );
+  // The list names the files, so the hunks need only a line between them.
+  const readable = diff.replaceAll("\r\n", "\n");
+  const hunks =
+    readable.length > 2 * BODY_CHARS
+      ? undefined
+      : readable.replace(/^--- .*\n(?=\+\+\+ )/gm, "").trimEnd();
+  const inline = hunks ? fit(hunks, BODY_CHARS - listed.length, inBlock) : undefined;
+  return {
+    headline: `Changes to ${count(files.length, "file")}: +${total("added")} −${total("removed")}`,
+    text: lines(
+      listed,
+      inline?.leftOut === 0 && codeBlock("diff", inline.start + inline.end),
+      hiddenWarning(readable, inline?.leftOut === 0),
+    ),
+    file: diff === "" ? undefined : { name: "changes.diff", text: diff },
+  };
+}

@@ -1,0 +1,107 @@
+import type { Ask, Cause, Meaning } from "../../../protocol/request.ts";
+import type { Decision, Note, State } from "../../project/requests/state.ts";
+import { code, mention, relativeTime } from "../markdown.ts";
+
+type Kind = Ask["kind"];
+/** On its button, once it is applied, and when it was given at the desk. */
+type Words = [label: string, applied: string, atDesk: string];
+
+const PERMISSION: Record<Meaning, Words> = {
+  allow_once: ["Allow once", "✅ **Allowed once**", ": allowed"],
+  allow_longer: ["Allow this conversation", "✅ **Allowed for this conversation**", ": allowed"],
+  deny: ["Deny", "⛔ **Denied**", ": denied"],
+  option: ["Answer", "✅ **Answered**", ""],
+  other: ["Answer", "✅ **Answered**", ""],
+};
+
+const OTHER_KINDS: Partial<Record<Kind, Partial<Record<Meaning, Words>>>> = {
+  question: { deny: ["Skip", "⏭️ **Skipped**", ": skipped"] },
+  plan: {
+    allow_once: ["Proceed", "✅ **Approved**", ": approved"],
+    deny: ["Request changes", "✏️ **Changes requested**", ": changes requested"],
+  },
+  review: {
+    allow_once: ["Accept all", "✅ **Accepted**", ": accepted"],
+    deny: ["Reject all", "↩️ **Rejected**", ": rejected"],
+  },
+};
+
+function wordsOf(meaning: Meaning, kind: Kind): Words {
+  return OTHER_KINDS[kind]?.[meaning] ?? PERMISSION[meaning];
+}
+
+export function labelOf(meaning: Meaning, kind: Kind): string {
+  return wordsOf(meaning, kind)[0];
+}
+
+const BECAUSE: Record<Cause, string> = {
+  changed: "The request changed, so read it again.",
+  lapsed: "The answer did not reach the machine within an hour, and has lapsed.",
+  unreachable: "The agent could not be reached.",
+  refused: "The agent refused the answer.",
+  declined: "Nothing was done.",
+  partial: "It was applied only in part. What is left is shown above.",
+  superseded: "The conversation has moved on.",
+  unattributed: "The agent holds this answer, though the desk may have given the same one first.",
+  timed_out: "The agent's prompt timed out.",
+  cancelled: "The step was cancelled.",
+  disabled: "The folder was turned off on that machine.",
+  revoked: "The machine was revoked.",
+  other: "",
+};
+
+/** What is so, in one line. Cards and replies to late clicks share it, so they cannot disagree. */
+export function stateLine(state: State, kind: Kind): string {
+  const chosen = ({ meaning, by }: Decision): string =>
+    `“${labelOf(meaning, kind)}” from ${mention(by)}`;
+  const unused = (decision?: Decision): string =>
+    decision ? ` ${chosen(decision)} was not used.` : "";
+  switch (state.name) {
+    case "open":
+      return reopened(state);
+    case "decided":
+      return onItsWay(chosen(state.decision), state);
+    case "applied": {
+      const { meaning, by, reason } = state.decision;
+      const given = reason === undefined ? "" : ` Reason: ${code(reason, 120)}`;
+      return `${wordsOf(meaning, kind)[1]} by ${mention(by)}.${because(state)}${given}`;
+    }
+    case "failed":
+      return `❌ **Failed.** ${chosen(state.decision)} was not applied.${because(state)}`;
+    case "unconfirmed":
+      return `❓ **Not confirmed.** ${chosen(state.decision)} was sent, with no sign that the agent took it. Check at the desk.${because(state)}`;
+    case "desk":
+      return `🖥️ **Answered at the desk**${wordsOf(state.answer ?? "other", kind)[2]}.${unused(state.decision)}`;
+    case "withdrawn":
+      return `🚫 **Withdrawn.**${because(state) || " The agent is no longer waiting."}${unused(state.decision)}`;
+    case "expired":
+      return "⌛ **Expired.** If the agent still waits, answer at the desk.";
+  }
+}
+
+function reopened(state: Extract<State, { name: "open" }>): string {
+  if (state.cancelledBy !== undefined) {
+    return `🔁 **Open again.** ${mention(state.cancelledBy)} cancelled the answer before it was sent.`;
+  }
+  return state.cause === undefined ? "" : `🔁 **Open again.**${because(state)}`;
+}
+
+function onItsWay(
+  chosen: string,
+  { decision, delivery }: Extract<State, { name: "decided" }>,
+): string {
+  const lapses = `It lapses ${relativeTime(decision.expiresAt)}.`;
+  switch (delivery) {
+    case "held":
+      return `⏸️ **The machine or its agent is offline.** ${chosen} is kept for up to an hour, and sent when it is back. ${lapses}`;
+    case "sent":
+      return `📨 **Sent.** ${chosen} waits for the agent to confirm.`;
+    case "stalled":
+      return `📨 **Sent, but the machine or its agent went offline** before confirming. ${chosen} is settled when it is back. ${lapses}`;
+  }
+}
+
+function because({ cause, detail }: Note): string {
+  const parts = [BECAUSE[cause ?? "other"], detail ? code(detail, 120) : ""];
+  return parts.map((part) => part && ` ${part}`).join("");
+}

@@ -1,0 +1,80 @@
+import type { Failure, Progress, TurnEnd } from "../../../protocol/conversation.ts";
+import { keyOf } from "../../ids.ts";
+import type { Conversation, Turn } from "../../project/conversations/store.ts";
+import { encodePress } from "../custom-id.ts";
+import { code, duration, lines, mention } from "../markdown.ts";
+import { quiet, STYLE, type Message } from "../message.ts";
+import { renderProse } from "../prose/index.ts";
+
+const ENDED: Record<TurnEnd, string> = {
+  done: "✅ Done",
+  failed: "❌ Failed",
+  stopped: "⏹️ Stopped",
+  paused: "💤 Idle",
+};
+
+const CAUSE: Record<Failure["cause"], string> = {
+  quota: "The model's quota is used up. `/usage` shows when it resets, and `/model` picks another.",
+  context: "The conversation is too long for the model. `/new` starts a fresh one.",
+  model: "The model failed. Reply to try again.",
+  other: "",
+};
+
+export function renderHeader(conversation: Conversation, blocked: boolean): Message {
+  const { title, agentName, machine, turn } = conversation;
+  const running = turn?.offline ? "🔌 Offline" : "⏳ Working";
+  const going = turn && !turn.end ? running : ENDED[turn?.end ?? "paused"];
+  const state = blocked ? "✋ Waiting for you" : going;
+  const named = title === "" ? "New conversation" : code(title, 200);
+  const text = `💬 **${named}**\n${state}\n-# ${code(agentName)} on ${code(machine.name)}`;
+  return quiet(text, { fallback: `💬 **New conversation**\n${state}` });
+}
+
+export function renderProgress(
+  { id }: Conversation,
+  turn: Turn,
+  project: string,
+  progress?: Progress,
+): Message {
+  if (turn.offline) return quiet("-# 🔌 Out of touch with the machine.");
+  const [reply] = renderProse(progress?.text ?? "", { room: 1400, maxParts: 1 }).parts;
+  const customId = encodePress({ verb: "stop", project, target: id, choice: keyOf(turn.id) });
+  const text = lines(
+    `⏳ **Working**${progress?.task ? ` on ${code(progress.task, 200)}` : "…"}`,
+    progress?.tool && `🔧 ${code(progress.tool, 200)}`,
+    reply,
+  );
+  return quiet(text, { buttons: [{ label: "Stop", style: STYLE.secondary, customId }] });
+}
+
+export function renderWorked(tookMs: number): Message {
+  return quiet(`-# Worked for ${duration(tookMs)}.`);
+}
+
+export function renderClosing(
+  { id, title }: Conversation,
+  { end, failure }: { end: TurnEnd; failure?: Failure },
+  project: string,
+  ping: string[],
+): Message {
+  const state = ENDED[end].replace(" ", " **").concat("**");
+  const mentions = ping.map((owner) => ` ${mention(owner)}`).join("");
+  const cause = CAUSE[failure?.cause ?? "other"];
+  // The title is for the lock screen, which shows this message alone.
+  const named = title === "" || ping.length === 0 ? "" : `: ${code(title)}`;
+  const customId = encodePress({ verb: "reply", project, target: id });
+  return {
+    text: lines(state + named + mentions, cause, failure?.detail && code(failure.detail, 400)),
+    fallback: lines(state + mentions, cause),
+    ping,
+    buttons: [{ label: "Reply", style: STYLE.primary, customId }],
+  };
+}
+
+export function renderDropped({ machine }: Conversation, ping: string[]): Message {
+  const rest = `went offline in the middle of a turn.** ${ping.map(mention).join(" ")}`;
+  return quiet(`🔌 **${code(machine.name)} ${rest}`, {
+    fallback: `🔌 **The machine ${rest}`,
+    ping,
+  });
+}

@@ -1,0 +1,243 @@
+import type { CommandFrame, ResultFrame } from "../../../protocol/frames.ts";
+import { LIMITS, MINUTE_MS, SECOND_MS } from "../../../protocol/limits.ts";
+import { FILES_PATH } from "../../../protocol/routes.ts";
+import { renderLost, renderReceipt } from "../../discord/render/receipt.ts";
+import { keyOf } from "../../ids.ts";
+import type { Machine } from "../bridges.ts";
+import type { Conversations } from "../conversations/conversations.ts";
+import { refOf, runningTurn, type Conversation } from "../conversations/store.ts";
+import { DUE_PER_RUN, type Parts } from "../parts.ts";
+import {
+  awaitsEcho,
+  isPending,
+  isWaiting,
+  type Command,
+  type CommandStore,
+  type Prompt,
+} from "./store.ts";
+
+const BUSY_RETRY_MS = 15 * SECOND_MS;
+
+/** Prompts and stops on their way to an agent. The queue is here, where it can be cancelled. */
+export class Commands {
+  constructor(
+    private readonly store: CommandStore,
+    private readonly conversations: Conversations,
+    private readonly parts: Parts,
+  ) {}
+
+  isKnown(source: string): boolean {
+    return this.store.get(keyOf(source)) !== undefined;
+  }
+
+  /** False if the conversation's queue is full. */
+  prompt(conversation: Conversation, prompt: Prompt): boolean {
+    if (this.pendingIn(conversation).length >= LIMITS.queuedPrompts) return false;
+    const order = { ...prompt, kind: "prompt", acceptEdits: false } as const;
+    this.add(conversation, prompt.source, order, LIMITS.promptMs);
+    return true;
+  }
+
+  stop(conversation: Conversation, source: string, by: string, turn: string): void {
+    this.add(conversation, source, { kind: "stop", by, turn }, LIMITS.stopMs);
+  }
+
+  /** Cancels what has not left the relay, and says how many prompts that was. */
+  cancelAll(conversation: Conversation, detail: string): number {
+    const prompts = this.pendingIn(conversation).filter(({ order }) => order.kind === "prompt");
+    for (const command of prompts) {
+      this.change(command, isWaiting(command) ? { state: "cancelled", detail } : { doomed: true });
+    }
+    return prompts.filter(isWaiting).length;
+  }
+
+  /** A receipt's buttons. False if the prompt has moved on since. */
+  press(id: string, verb: "unqueue" | "anyway"): boolean {
+    const command = this.store.get(id);
+    if (!command || !isWaiting(command) || command.order.kind !== "prompt") return false;
+    if (verb === "anyway" && command.state !== "confirm") return false;
+    const order = { ...command.order, acceptEdits: true };
+    this.change(command, verb === "anyway" ? { state: "queued", order } : { state: "cancelled" });
+    return true;
+  }
+
+  result(
+    machine: Machine,
+    { command: attempt, result, detail, skipped, ...frame }: ResultFrame,
+  ): void {
+    const command = this.store.get(attempt.split("-")[0] ?? "");
+    const conversation = command && this.conversations.touch(command.conversation);
+    if (!command || conversation?.machine.id !== machine.id || attemptOf(command) !== attempt)
+      return;
+    if (result === "delivered" && command.order.kind === "prompt") {
+      if (conversation.model === command.order.model) conversation.model = undefined;
+    }
+    // The transcript can prove a delivery before its result comes.
+    if (command.state === "delivered") return this.change(command, { skipped });
+    if (command.state !== "sent" && command.state !== "unconfirmed") return;
+    if (result === "delivered" || result === "unconfirmed" || result === "failed") {
+      return this.change(command, { state: result, detail, skipped });
+    }
+
+    if (result === "started") conversation.external ??= frame.conversation;
+    const retryAt = result === "busy" ? this.parts.now() + BUSY_RETRY_MS : 0;
+    const next = result === "confirm" ? "confirm" : "queued";
+    const state = command.doomed ? "cancelled" : next;
+    this.change(command, { state, retryAt, attempt: command.attempt + 1 });
+  }
+
+  /** Whether a turn's prompt is one of ours coming back. That also proves its delivery. */
+  claimEcho(conversation: Conversation, text: string): boolean {
+    const command = this.store
+      .liveIn(conversation.id)
+      .filter(awaitsEcho)
+      .findLast(({ order }) => order.kind === "prompt" && order.text.trim() === text.trim());
+    if (command) this.change(command, { state: "delivered", echoed: true, detail: undefined });
+    return command !== undefined;
+  }
+
+  /** The turn that made the agent busy is over. */
+  turnEnded(conversation: Conversation): void {
+    for (const command of this.pendingIn(conversation)) {
+      if (command.retryAt > 0) this.change(command, { retryAt: 0 });
+    }
+  }
+
+  /** Sends what may go now: any stop, and the first prompt if the agent is free. */
+  advance(conversation: Conversation): void {
+    const pending = this.pendingIn(conversation);
+    if (pending.length === 0) return;
+    const online = this.conversations.route(conversation) !== undefined;
+    const first = pending.find(({ order }) => order.kind === "prompt");
+    const free = !runningTurn(conversation) && this.parts.now() >= (first?.retryAt ?? 0);
+    for (const command of pending) {
+      if (!isWaiting(command) || command.state === "confirm") continue;
+      if (this.parts.now() >= command.expiresAt) continue;
+      const goes = command.order.kind === "stop" || (command === first && free);
+      const state = !online ? "offline" : goes ? "sent" : "queued";
+      if (state === "sent") this.send(conversation, command);
+      else if (state !== command.state) this.change(command, { state });
+    }
+  }
+
+  /** A machine's bridges have changed. */
+  reroute(machine: string): void {
+    for (const [conversation, command] of this.pendingOn(machine)) {
+      if (command.state === "sent") this.send(conversation, command);
+    }
+  }
+
+  abandon(machine: string, detail: string, workspace?: string): void {
+    for (const [{ ref }, command] of this.pendingOn(machine)) {
+      if (workspace !== undefined && ref.workspace !== workspace) continue;
+      this.change(command, { state: isWaiting(command) ? "cancelled" : "unconfirmed", detail });
+    }
+  }
+
+  /** Where a prompt's file is, for the machine that is to receive it, while it is on its way. */
+  fileUrl(machine: string, id: string, index: number): string | undefined {
+    const command = this.store.get(id);
+    if (command?.state !== "sent" || command.order.kind !== "prompt") return undefined;
+    const ours = this.conversations.touch(command.conversation)?.machine.id === machine;
+    return ours ? command.order.files[index]?.url : undefined;
+  }
+
+  runDue(): void {
+    const now = this.parts.now();
+    for (const command of this.store.due(now, DUE_PER_RUN)) {
+      const conversation = this.conversations.touch(command.conversation);
+      if (!conversation || !isPending(command)) this.store.remove(command.id);
+      else if (now >= command.expiresAt) {
+        this.change(command, { state: isWaiting(command) ? "lapsed" : "unconfirmed" });
+      } else if (command.state === "sent") this.send(conversation, command);
+      else this.change(command, { retryAt: 0 });
+    }
+  }
+
+  private add(
+    conversation: Conversation,
+    source: string,
+    order: Command["order"],
+    lifeMs: number,
+  ): void {
+    const createdAt = this.parts.now();
+    this.conversations.actedOn(conversation.id);
+    const fresh = {
+      state: "queued",
+      attempt: 0,
+      retryAt: 0,
+      doomed: false,
+      echoed: false,
+    } as const;
+    const times = { createdAt, expiresAt: createdAt + lifeMs };
+    this.change(
+      { id: keyOf(source), conversation: conversation.id, order, ...fresh, ...times },
+      {},
+    );
+  }
+
+  /** Safe to repeat: a bridge claims each attempt once. */
+  private send(conversation: Conversation, command: Command): void {
+    const { order } = command;
+    // The model is fixed when the prompt leaves, so that a repeat is the same prompt.
+    const leaving = command.state !== "sent" && order.kind === "prompt";
+    const fixed = leaving ? { ...order, model: order.model ?? conversation.model } : order;
+    this.change(command, { state: "sent", order: fixed });
+    const socket = this.conversations.route(conversation);
+    if (socket) this.parts.send(socket, this.frameOf(conversation, { ...command, order: fixed }));
+  }
+
+  private frameOf(conversation: Conversation, command: Command): CommandFrame {
+    const { order, expiresAt } = command;
+    const common = { id: attemptOf(command), expiresAt };
+    const ref = refOf(conversation);
+    if (!ref) return { type: "start", ...common, ref: conversation.ref };
+    if (order.kind === "stop") return { type: "stop", ...common, ref, turn: order.turn };
+    const folder = `${FILES_PATH}${this.parts.project.get().id}/${command.id}`;
+    const files = order.files.map(({ name }, index) => ({ name, path: `${folder}/${index}` }));
+    const { text, model, acceptEdits } = order;
+    return { type: "prompt", ...common, ref, text, files, model, acceptEdits };
+  }
+
+  /** The row and its receipt change together, or not at all. */
+  private change(before: Command, changes: Partial<Command>): void {
+    const { now, project } = this.parts;
+    const command = { ...before, ...changes };
+    this.store.save(command, dueAt(command, now()));
+    this.conversations.put(
+      command.conversation,
+      command.id,
+      renderReceipt(command, project.get().id),
+    );
+    // An edit notifies nobody, and its sender has long since looked away.
+    const lost = isPending(before) && ["lapsed", "failed", "unconfirmed"].includes(command.state);
+    if (lost && now() - command.createdAt > MINUTE_MS) {
+      this.conversations.put(command.conversation, keyOf(command.id, "lost"), renderLost(command));
+    }
+  }
+
+  private pendingIn({ id }: Conversation): Command[] {
+    return this.store.liveIn(id).filter(isPending);
+  }
+
+  private pendingOn(machine: string): [Conversation, Command][] {
+    return this.store
+      .live()
+      .filter(isPending)
+      .flatMap((command): [Conversation, Command][] => {
+        const conversation = this.conversations.touch(command.conversation);
+        return conversation?.machine.id === machine ? [[conversation, command]] : [];
+      });
+  }
+}
+
+function attemptOf({ id, attempt }: Command): string {
+  return `${id}-${attempt}`;
+}
+
+function dueAt(command: Command, now: number): number {
+  const { state, createdAt, expiresAt, retryAt } = command;
+  if (!isPending(command)) return now + LIMITS.historyMs;
+  if (state !== "sent") return retryAt > 0 ? Math.min(retryAt, expiresAt) : expiresAt;
+  return Math.min(expiresAt, now + Math.min(Math.max(now - createdAt, MINUTE_MS), 30 * MINUTE_MS));
+}

@@ -1,0 +1,99 @@
+import * as z from "zod";
+import { CommandResult } from "../../../protocol/conversation.ts";
+import { document, type Database } from "../../database.ts";
+
+/** What someone wants to tell an agent. */
+export const Prompt = z.object({
+  /** The interaction or message that it came in. One source makes one command, ever. */
+  source: z.string(),
+  by: z.string(),
+  text: z.string(),
+  files: z.array(z.object({ name: z.string(), url: z.string() })),
+  /** It is already there to read in the thread. */
+  typed: z.boolean(),
+  model: z.string().optional(),
+});
+export type Prompt = z.infer<typeof Prompt>;
+
+const WAITING = ["queued", "offline", "confirm"] as const;
+
+export const Command = z.object({
+  id: z.string(),
+  conversation: z.string(),
+  order: z.discriminatedUnion("kind", [
+    Prompt.extend({ kind: z.literal("prompt"), acceptEdits: z.boolean() }),
+    z.object({ kind: z.literal("stop"), by: z.string(), turn: z.string() }),
+  ]),
+  state: z.enum([...WAITING, "sent", "delivered", "unconfirmed", "failed", "cancelled", "lapsed"]),
+  /** A bridge takes up each attempt once. A new one follows only word that nothing was sent. */
+  attempt: z.int(),
+  /** Not before this, after the agent turned out to be busy. */
+  retryAt: z.number(),
+  /** Stop was pressed while it was out, so it gets no further attempt. */
+  doomed: z.boolean(),
+  /** The agent's transcript has shown it. */
+  echoed: z.boolean(),
+  detail: z.string().optional(),
+  skipped: CommandResult.shape.skipped,
+  createdAt: z.number(),
+  expiresAt: z.number(),
+});
+export type Command = z.infer<typeof Command>;
+
+/** It has not left the relay, and can still be cancelled. */
+export function isWaiting({ state }: Command): boolean {
+  return WAITING.some((waiting) => waiting === state);
+}
+
+export function isPending(command: Command): boolean {
+  return isWaiting(command) || command.state === "sent";
+}
+
+/** A turn that starts with its text would be its doing. */
+export function awaitsEcho({ order, state, echoed }: Command): boolean {
+  return order.kind === "prompt" && !echoed && ["sent", "delivered", "unconfirmed"].includes(state);
+}
+
+const Row = document(Command);
+
+export class CommandStore {
+  constructor(private readonly db: Database) {}
+
+  get(id: string): Command | undefined {
+    return this.db.first(Row, "SELECT body FROM commands WHERE id = ?", id);
+  }
+
+  /** Those that are pending or await their echo, oldest first. */
+  liveIn(conversation: string): Command[] {
+    const query = "SELECT body FROM commands WHERE live = 1 AND conversation = ? ORDER BY rowid";
+    return this.db.all(Row, query, conversation);
+  }
+
+  live(): Command[] {
+    return this.db.all(Row, "SELECT body FROM commands WHERE live = 1");
+  }
+
+  due(now: number, limit: number): Command[] {
+    return this.db.all(Row, "SELECT body FROM commands WHERE due_at <= ? LIMIT ?", now, limit);
+  }
+
+  nextDue(): number {
+    return this.db.due("SELECT min(due_at) due FROM commands");
+  }
+
+  save(command: Command, dueAt: number): void {
+    this.db.run(
+      `INSERT INTO commands VALUES (?, ?, ?, ?, ?) ON CONFLICT (id)
+       DO UPDATE SET live = excluded.live, due_at = excluded.due_at, body = excluded.body`,
+      command.id,
+      command.conversation,
+      Number(isPending(command) || awaitsEcho(command)),
+      dueAt,
+      JSON.stringify(command),
+    );
+  }
+
+  remove(id: string): void {
+    this.db.run("DELETE FROM commands WHERE id = ?", id);
+  }
+}

@@ -1,0 +1,147 @@
+import {
+  CLOSE,
+  parseUp,
+  TOO_MANY_OPEN,
+  type AgentStatus,
+  type UpFrame,
+} from "../../protocol/frames.ts";
+import { LIMITS } from "../../protocol/limits.ts";
+import type { ConnectQuery } from "../../protocol/routes.ts";
+import { PROTOCOL, VERSION } from "../../protocol/version.ts";
+import type { Presence } from "../directory/store.ts";
+import { keyOf } from "../ids.ts";
+import { readyKey, type Socket } from "./bridges.ts";
+import type { Rules } from "./rules.ts";
+
+type Frame<Type> = Extract<UpFrame, { type: Type }>;
+type Stored = Exclude<UpFrame, { type: "hello" | "progress" | "findings" }>;
+
+const GONE = { revoked: "The machine was revoked.", disabled: "The folder was turned off." };
+
+/** What a project does with its machines' sockets and frames. None of it can decide anything. */
+export class FromMachines {
+  constructor(private readonly rules: Rules) {}
+
+  /** False for a machine that was revoked after the Directory let it through. */
+  admit(machine: string, { project: id, name }: ConnectQuery, presence: Presence): boolean {
+    const { project } = this.rules.parts;
+    project.adopt(id, name);
+    project.setPresence(presence);
+    return !project.isRevoked(machine);
+  }
+
+  /** Everything is stored before this returns. Only progress gives something to wait for. */
+  receive(socket: Socket, data: string | ArrayBuffer): Promise<void> | void {
+    const { rules } = this;
+    const { machine, bridge } = socket.peer;
+    const refuse = (code: string, message: string, id?: string): void =>
+      socket.send({ type: "refused", code, message, id });
+    if (rules.parts.project.isRevoked(machine.id)) return;
+    if (typeof data !== "string") return refuse("malformed", "Frames must be JSON text.");
+    if (data.length > LIMITS.frameBytes || new Blob([data]).size > LIMITS.frameBytes) {
+      return refuse("too_large", `A frame may hold at most ${LIMITS.frameBytes} bytes.`);
+    }
+    const parsed = parseUp(data);
+    if (!parsed.ok) return refuse("malformed", `Malformed frame: ${parsed.problem}`, parsed.id);
+    const frame = parsed.value;
+    if (frame?.type === "hello") return this.greet(socket, frame);
+    if (bridge === undefined) return refuse("no_hello", "The first frame must be a hello.");
+    if (frame?.type === "findings") return rules.queries.answer(machine.id, frame.query, frame);
+    if (frame?.type === "progress") {
+      const conversation = rules.conversations.find(machine, frame.ref);
+      return conversation && rules.progress.show(conversation, frame, rules.parts.project.get().id);
+    }
+    if (frame) rules.transact(() => this.store(socket, bridge, frame));
+    // Also for a type from a later release, which would otherwise fill its bridge's journal.
+    if (parsed.id !== undefined) socket.send({ type: "ack", id: parsed.id });
+  }
+
+  disconnected(machine: string): void {
+    this.rules.transact(() => this.reroute(machine));
+  }
+
+  revoke(machine: string): void {
+    const { rules } = this;
+    rules.transact(() => {
+      rules.parts.project.revoke(machine);
+      this.abandon(machine, "revoked");
+    });
+    for (const socket of rules.platform.sockets(machine)) {
+      socket.close(CLOSE.revoked, "This machine was revoked in Discord.");
+    }
+  }
+
+  fileUrl(machine: string, command: string, index: number): string | undefined {
+    return this.rules.transact(() => this.rules.commands.fileUrl(machine, command, index));
+  }
+
+  private greet(socket: Socket, hello: Frame<"hello">): void {
+    if (hello.protocol > PROTOCOL) {
+      const reason = `This bridge is newer than the relay (${VERSION}). Deploy the relay again.`;
+      return socket.close(CLOSE.tooNew, reason);
+    }
+    socket.update({ ...socket.peer, bridge: hello.bridge, version: hello.version });
+    socket.send({ type: "welcome", version: VERSION, now: this.rules.parts.now() });
+  }
+
+  private store(socket: Socket, bridge: string, frame: Stored): void {
+    const { requests, commands, conversations, transcript, parts } = this.rules;
+    const { machine } = socket.peer;
+    switch (frame.type) {
+      case "status":
+        return this.status(socket, frame.agents);
+      case "disabled":
+        return this.abandon(machine.id, "disabled", frame.workspace);
+      case "waiting": {
+        if (requests.report(machine, bridge, frame)) return;
+        const message = `A project may have at most ${LIMITS.openRequests} open requests.`;
+        return parts.send(socket, { type: "refused", code: TOO_MANY_OPEN, message });
+      }
+      case "outcome":
+        return requests.settle(machine, bridge, frame);
+      case "ran": {
+        const { ref, wait, exitCode, output } = frame;
+        return requests.ran(machine, { ...ref, wait }, { exitCode, output });
+      }
+      case "result":
+        return commands.result(machine, frame);
+      default: {
+        const conversation = conversations.heardOf(machine, bridge, frame);
+        if (frame.type === "turn_end") commands.turnEnded(conversation);
+        return transcript.take(conversation, frame);
+      }
+    }
+  }
+
+  private status(socket: Socket, agents: AgentStatus[]): void {
+    const { machine } = socket.peer;
+    socket.update({
+      ...socket.peer,
+      ready: agents.filter(({ ready }) => ready).map(readyKey),
+      // An attachment holds 16 kB.
+      problems: agents.flatMap(({ problem }) => problem ?? []).slice(0, 3),
+    });
+    for (const { workspace, agent, folderName, agentName } of agents) {
+      const [id, ref] = [keyOf(machine.id, workspace, agent), { workspace, agent }];
+      this.rules.parts.project.saveTarget({ id, machine, ref, folderName, agentName });
+    }
+    this.reroute(machine.id);
+  }
+
+  private reroute(machine: string): void {
+    const { requests, commands, transcript } = this.rules;
+    for (const rules of [requests, commands, transcript]) rules.reroute(machine);
+  }
+
+  private abandon(machine: string, cause: keyof typeof GONE, workspace?: string): void {
+    const { requests, commands, transcript, parts } = this.rules;
+    requests.abandon(machine, cause, workspace);
+    commands.abandon(machine, GONE[cause], workspace);
+    transcript.abandon(machine, workspace);
+    for (const { id, machine: on, ref } of parts.project.targets()) {
+      const concerned = on.id === machine && (workspace ?? ref.workspace) === ref.workspace;
+      const back = cause === "disabled" && parts.bridges.route(on, ref);
+      if (concerned && !back) parts.project.removeTarget(id);
+    }
+  }
+}

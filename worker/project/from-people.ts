@@ -1,0 +1,214 @@
+import type { Findings } from "../../protocol/frames.ts";
+import { LIMITS } from "../../protocol/limits.ts";
+import { clip } from "../../protocol/text.ts";
+import type { Presence } from "../directory/store.ts";
+import { count } from "../discord/markdown.ts";
+import { quiet, type Message } from "../discord/message.ts";
+import { renderChanges } from "../discord/render/review.ts";
+import { keyOf } from "../ids.ts";
+import type { Prompt } from "./commands/store.ts";
+import { refOf, runningTurn, type Conversation } from "./conversations/store.ts";
+import { overviewOf, type Overview } from "./overview.ts";
+import type { Target } from "./project-store.ts";
+import type { Click, ClickResult } from "./requests/clicks.ts";
+import { blocks } from "./requests/state.ts";
+import type { Rules } from "./rules.ts";
+
+/** A conversation, by our id from a button, or by the thread that someone is in. */
+export type Where = { conversation: string } | { thread: string };
+
+/** What to tell the person. `done` is false if nothing came of it. */
+export interface Said {
+  done: boolean;
+  text: string;
+}
+
+export interface Stop {
+  source: string;
+  by: string;
+  /** From a Stop button: the key of the turn that it was drawn for. */
+  turn?: string;
+}
+
+export type Offer = Target & { project: string; online: boolean };
+
+const TAKEN: Said = { done: true, text: "Taken. Its receipt is in the thread." };
+const ENDED: Said = {
+  done: false,
+  text: "Nothing was sent: this thread's conversation has ended, or is no longer on record. Use `/new`.",
+};
+
+/** What a project does for people in Discord. Whoever calls has checked who they are. */
+export class FromPeople {
+  constructor(private readonly rules: Rules) {}
+
+  click(click: Click): ClickResult {
+    const { rules } = this;
+    return rules.transact(() => {
+      if (!rules.parts.project.firstSight(click.interaction, rules.parts.now()))
+        return { kind: "taken" };
+      const { verb, target } = click.press;
+      if (verb !== "unqueue" && verb !== "anyway") return rules.requests.click(click);
+      return { kind: rules.commands.press(target, verb) ? "taken" : "unknown" };
+    });
+  }
+
+  prompt(where: Where, prompt: Prompt): Said {
+    const { commands } = this.rules;
+    return this.within(where, (conversation) => {
+      if (commands.isKnown(prompt.source) || commands.prompt(conversation, prompt)) return TAKEN;
+      const text = `Nothing was sent: ${LIMITS.queuedPrompts} prompts are queued already.`;
+      return { done: false, text };
+    });
+  }
+
+  begin(targetId: string, prompt: Prompt): Said {
+    const { commands, conversations, parts } = this.rules;
+    return this.rules.transact(() => {
+      const target = parts.project.targets().find(({ id }) => id === targetId);
+      if (!target) return { done: false, text: "Nothing was sent: that workspace is gone." };
+      if (!commands.isKnown(prompt.source)) {
+        const conversation = conversations.begin(target, clip(prompt.text.trim(), 80));
+        commands.prompt(conversation, { ...prompt, typed: false });
+      }
+      const channel = parts.project.get().channel_id;
+      const place = channel === null ? "the project's new channel" : `<#${channel}>`;
+      const said = { done: true, text: `Starting a conversation. Its thread opens in ${place}.` };
+      const offer = keyOf("notice", prompt.source);
+      if (parts.outbox.has(offer))
+        parts.outbox.putNotice(offer, quiet("-# Started, in the thread below."));
+      return said;
+    });
+  }
+
+  stop(where: Where, { source, by, turn: drawnFor }: Stop): Said {
+    const { commands, conversations, requests, parts } = this.rules;
+    return this.within(where, (conversation) => {
+      if (commands.isKnown(source) || !parts.project.firstSight(source, parts.now())) return TAKEN;
+      const turn = runningTurn(conversation);
+      if (drawnFor !== undefined && drawnFor !== keyOf(turn?.id ?? "")) {
+        return { done: false, text: "Nothing was done: that turn has ended." };
+      }
+      const cancelled =
+        commands.cancelAll(conversation, "By Stop.") + requests.cancelHeld(conversation.id, by);
+      if (turn && conversations.route(conversation)) {
+        commands.stop(conversation, source, by, turn.id);
+        return TAKEN;
+      }
+      const why = turn
+        ? "The machine is offline, so the agent was not stopped."
+        : "Nothing is running.";
+      const also = cancelled > 0 ? ` Cancelled ${count(cancelled, "undelivered item")}.` : "";
+      return { done: false, text: why + also };
+    });
+  }
+
+  /** Of the thread's own agent, or else of any that is online here. */
+  async models(thread: string | undefined): Promise<Findings & { machine?: string }> {
+    const { queries, parts } = this.rules;
+    const conversation = thread === undefined ? undefined : this.locate({ thread });
+    const from = conversation ?? this.offers().find(({ online }) => online);
+    if (!from) return { problem: "No machine is online." };
+    const socket = parts.bridges.route(from.machine, from.ref);
+    const findings = await queries.ask(socket, {
+      type: "models",
+      id: parts.newId(),
+      ref: from.ref,
+    });
+    return { ...findings, machine: from.machine.name };
+  }
+
+  setModel(where: Where, interaction: string, model: string): Said {
+    const { parts } = this.rules;
+    return this.within(where, (conversation) => {
+      if (parts.project.firstSight(interaction, parts.now())) conversation.model = model;
+      return { done: true, text: "" };
+    });
+  }
+
+  async diff(where: Where, interaction: string): Promise<Said & Pick<Findings, "problem">> {
+    const { queries, conversations, parts } = this.rules;
+    const conversation = this.locate(where);
+    const ref = conversation && refOf(conversation);
+    if (!conversation || !ref) return ENDED;
+    const query = { type: "diff", id: parts.newId(), ref } as const;
+    const { changes, problem } = await queries.ask(conversations.route(conversation), query);
+    if (!changes?.files.length)
+      return { done: false, text: "There are no edits to show.", problem };
+    return this.within(where, ({ id }) => {
+      conversations.put(id, keyOf(interaction), renderChanges(changes));
+      return { done: true, text: "The diff is in the thread." };
+    });
+  }
+
+  /** Where a conversation could be started, online ones first. */
+  offers(): Offer[] {
+    const { project, bridges } = this.rules.parts;
+    return project
+      .targets()
+      .map((target) => {
+        const online = bridges.route(target.machine, target.ref) !== undefined;
+        return { ...target, project: project.get().id, online };
+      })
+      .sort((a, b) => Number(b.online) - Number(a.online));
+  }
+
+  /** Answers a typed message: in its thread if that is one of ours, or else in the channel. */
+  notice(source: string, message: Message, thread?: string): void {
+    const { conversations, parts } = this.rules;
+    const key = keyOf("notice", source);
+    if (parts.outbox.has(key)) return;
+    this.rules.transact(() => {
+      const id = thread === undefined ? undefined : parts.outbox.threadAt(thread);
+      if (id !== undefined) return conversations.put(id, key, message);
+      const lead = thread === undefined ? "" : `<#${thread}>: `;
+      parts.outbox.putNotice(key, { ...message, text: lead + message.text });
+    });
+  }
+
+  setPresence(presence: Presence): void {
+    const { conversations, stores, parts } = this.rules;
+    this.rules.transact(() => {
+      parts.project.setPresence(presence);
+      if (!parts.project.get().away) return;
+      const blocked = stores.requests.live().filter(({ report }) => blocks(report));
+      for (const { id } of stores.conversations.running()) conversations.surface(id);
+      for (const { conversation } of blocked) conversations.surface(conversation);
+    });
+  }
+
+  /** Someone is looking, perhaps after a repair: check the open cards, and retry what is stuck. */
+  overview(): Overview {
+    const { project, outbox, bridges } = this.rules.parts;
+    return this.rules.transact(() => {
+      const live = this.rules.stores.requests.live();
+      for (const request of live) outbox.verify(request.id, "reading");
+      outbox.retryProblems();
+      return overviewOf(project.get(), live, bridges.online(), outbox);
+    });
+  }
+
+  private within(where: Where, act: (conversation: Conversation) => Said): Said {
+    const { rules } = this;
+    return rules.transact(() => {
+      const found = this.locate(where);
+      const conversation = found && rules.conversations.touch(found.id);
+      if (!conversation) return ENDED;
+      const known = rules.parts.project
+        .targets()
+        .some(
+          ({ machine, ref }) =>
+            machine.id === conversation.machine.id && ref.workspace === conversation.ref.workspace,
+        );
+      const gone =
+        "Nothing was sent: this conversation's folder is off, or its machine was revoked.";
+      return known ? act(conversation) : { done: false, text: gone };
+    });
+  }
+
+  private locate(where: Where): Conversation | undefined {
+    const { stores, parts } = this.rules;
+    const id = "thread" in where ? parts.outbox.threadAt(where.thread) : where.conversation;
+    return id === undefined ? undefined : stores.conversations.get(id);
+  }
+}

@@ -1,0 +1,19 @@
+import type { DownFrame } from "../../protocol/frames.ts";
+import type { Bridges, Socket } from "./bridges.ts";
+import type { Outbox } from "./outbox/outbox.ts";
+import type { ProjectStore } from "./project-store.ts";
+
+/** What a project's rules share. They all run inside their caller's transaction. */
+export interface Parts {
+  project: ProjectStore;
+  outbox: Outbox;
+  bridges: Bridges;
+  owners: string[];
+  now: () => number;
+  newId: () => string;
+  /** Sends once the running transaction has committed. */
+  send: (socket: Socket, frame: DownFrame) => void;
+}
+
+/** The most rows of one kind that one alarm deals with. */
+export const DUE_PER_RUN = 100;

@@ -1,0 +1,67 @@
+import * as z from "zod";
+import { document, type Database } from "../../database.ts";
+import { blocks, isLive, Request } from "./state.ts";
+
+const Row = document(Request);
+const Count = z.object({ total: z.int() });
+
+export class RequestStore {
+  constructor(private readonly db: Database) {}
+
+  get(id: string): Request | undefined {
+    return this.db.first(Row, "SELECT body FROM requests WHERE id = ?", id);
+  }
+
+  find(conversation: string, wait: string): Request | undefined {
+    const query = "SELECT body FROM requests WHERE conversation = ? AND wait = ?";
+    return this.db.first(Row, query, conversation, wait);
+  }
+
+  /** Oldest first. The unary plus keeps SQLite on the index of live rows. */
+  live(): Request[] {
+    return this.db.all(Row, "SELECT body FROM requests WHERE live = 1 ORDER BY +rowid");
+  }
+
+  liveIn(conversation: string): Request[] {
+    const query = `SELECT body FROM requests INDEXED BY requests_live
+      WHERE live = 1 AND conversation = ? ORDER BY rowid`;
+    return this.db.all(Row, query, conversation);
+  }
+
+  liveCount(blocking: boolean): number {
+    const query = "SELECT count(*) total FROM requests WHERE live = 1 AND blocks = ?";
+    return this.db.first(Count, query, Number(blocking))?.total ?? 0;
+  }
+
+  isBlocked(conversation: string): boolean {
+    const query = `SELECT 1 total FROM requests INDEXED BY requests_live
+      WHERE live = 1 AND conversation = ? AND blocks = 1 LIMIT 1`;
+    return this.db.first(Count, query, conversation) !== undefined;
+  }
+
+  due(now: number, limit: number): Request[] {
+    return this.db.all(Row, "SELECT body FROM requests WHERE due_at <= ? LIMIT ?", now, limit);
+  }
+
+  nextDue(): number {
+    return this.db.due("SELECT min(due_at) due FROM requests");
+  }
+
+  save(request: Request, dueAt: number): void {
+    this.db.run(
+      `INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id)
+       DO UPDATE SET live = excluded.live, due_at = excluded.due_at, body = excluded.body`,
+      request.id,
+      request.conversation,
+      request.report.ref.wait,
+      Number(blocks(request.report)),
+      Number(isLive(request.state)),
+      dueAt,
+      JSON.stringify(request),
+    );
+  }
+
+  remove(id: string): void {
+    this.db.run("DELETE FROM requests WHERE id = ?", id);
+  }
+}

@@ -1,0 +1,86 @@
+import { DurableObject } from "cloudflare:workers";
+import { MINUTE_MS, SECOND_MS } from "../../protocol/limits.ts";
+import { messageOf } from "../../protocol/parse.ts";
+import { Limiter } from "../discord/limiter.ts";
+import { discordRest, type Failure } from "../discord/rest.ts";
+import type { Env } from "../env.ts";
+import { log } from "../log.ts";
+import { readSettings, Settings } from "../settings.ts";
+import { poll } from "./poll.ts";
+import { ReaderStore, type Watched } from "./store.ts";
+import { takeTyped } from "./typed.ts";
+
+const EVERY_MS = { active: 2 * SECOND_MS, quiet: 15 * SECOND_MS, offline: MINUTE_MS };
+const ACTIVE_FOR_MS = 3 * MINUTE_MS;
+
+export function readerOf(env: Env): DurableObjectStub<Reader> {
+  return env.READER.getByName("reader");
+}
+
+/** Knows each project's channel, and reads typed messages there, which no webhook receives. */
+export class Reader extends DurableObject<Env> {
+  private readonly store = new ReaderStore(this.ctx.storage, () => Date.now());
+
+  /** `active` means that the project has just posted something, which may get an answer. */
+  async report({ active, ...watched }: Watched & { active: boolean }): Promise<void> {
+    const { store } = this;
+    store.watch(watched);
+    if (!this.settings()) return;
+    store.update({
+      since: store.reading().since ?? Date.now(),
+      ...(active && { active_at: Date.now() }),
+    });
+    const next = Date.now() + this.pace();
+    if (next < ((await this.ctx.storage.getAlarm()) ?? Infinity))
+      await this.ctx.storage.setAlarm(next);
+  }
+
+  projectOf(channel: string): string | undefined {
+    return this.store.projects().find((watched) => watched.channel === channel)?.project;
+  }
+
+  /** Why the last read failed, if it did. */
+  problem(): string | null {
+    return this.store.reading().problem;
+  }
+
+  override async alarm(): Promise<void> {
+    const { store, env } = this;
+    const settings = this.settings();
+    // What is typed while reading is off must not run when it is turned on again.
+    if (!settings) return store.update({ since: null, problem: null });
+    let problem: string | null;
+    try {
+      const limiter = new Limiter(store.db, discordRest(settings), () => Date.now());
+      const failure = await poll(
+        settings.DISCORD_GUILD_ID,
+        (call) => limiter.call(call),
+        store,
+        (message, place) => takeTyped(message, place, { env, settings, store }),
+      );
+      problem = failure ? describe(failure) : null;
+    } catch (error) {
+      log("reader_failed", { error: messageOf(error) });
+      problem = "the relay failed";
+    }
+    store.update({ problem });
+    await this.ctx.storage.setAlarm(
+      Date.now() + Math.max(this.pace(), problem ? EVERY_MS.quiet : 0),
+    );
+  }
+
+  /** Undefined unless typed messages are on. */
+  private settings(): Settings | undefined {
+    const settings = readSettings(Settings, this.env);
+    return settings.ok && settings.value.TYPED_MESSAGES === "on" ? settings.value : undefined;
+  }
+
+  private pace(): number {
+    if (Date.now() - this.store.reading().active_at < ACTIVE_FOR_MS) return EVERY_MS.active;
+    return this.store.projects().some(({ online }) => online) ? EVERY_MS.quiet : EVERY_MS.offline;
+  }
+}
+
+function describe(failure: Failure): string {
+  return failure.kind === "limited" ? "Discord asked us to wait" : failure.message;
+}

@@ -1,0 +1,89 @@
+import * as z from "zod";
+import { LIMITS } from "../../protocol/limits.ts";
+import { directoryOf } from "../directory/object.ts";
+import { mayAct } from "../discord/access.ts";
+import { Attachment } from "../discord/attachment.ts";
+import { quiet } from "../discord/message.ts";
+import { renderOffer } from "../discord/render/offer.ts";
+import { Identified } from "../discord/rest.ts";
+import { timeOf } from "../discord/snowflake.ts";
+import type { Env } from "../env.ts";
+import type { Settings } from "../settings.ts";
+import type { ReaderStore } from "./store.ts";
+
+const User = z.object({ id: z.string(), bot: z.boolean().default(false) });
+
+export const Typed = Identified.extend({
+  type: z.int(),
+  author: User,
+  content: z.string(),
+  attachments: z.array(Attachment).default([]),
+  sticker_items: z.array(z.unknown()).default([]),
+  poll: z.unknown().optional(),
+  message_snapshots: z.array(z.unknown()).default([]),
+  mentions: z.array(User).default([]),
+  mention_roles: z.array(z.string()).default([]),
+  mention_everyone: z.boolean().default(false),
+  referenced_message: z.object({ author: User }).nullish(),
+});
+export type Typed = z.infer<typeof Typed>;
+
+export interface Place {
+  id: string;
+  project: string;
+  isThread: boolean;
+}
+
+/** Plain messages and replies. The other types are Discord's own notices. */
+const WRITTEN = [0, 19];
+const NO_INTENT =
+  "I cannot read typed messages. In Discord's developer portal, turn on **Bot → Message Content Intent**. Until then, use `/ask` or the Reply button.";
+
+/** Acts on one message. Safe to repeat: the project knows each by its id. */
+export async function takeTyped(
+  message: Typed,
+  place: Place,
+  { env, settings, store }: { env: Env; settings: Settings; store: ReaderStore },
+): Promise<void> {
+  const { id: source, author, attachments: files } = message;
+  if (!isForAgent(message) || !mayAct(settings, settings.DISCORD_GUILD_ID, author.id)) return;
+  store.update({ active_at: Date.now() });
+  const project = env.PROJECT.getByName(place.project);
+  const thread = place.isThread ? place.id : undefined;
+  const answer = (text: string): Promise<void> => project.notice(source, quiet(text), thread);
+
+  if (message.content === "" && files.length === 0) {
+    const other =
+      message.poll || message.sticker_items.length + message.message_snapshots.length > 0;
+    if (other || store.reading().explained) return;
+    await answer(NO_INTENT);
+    return store.update({ explained: true });
+  }
+  // Whatever mentions are left are of bots, and a leading one only says whom this is for.
+  const text = message.content.replace(/^\s*<@!?\d+>/, "").trim();
+  if (text === "" && files.length === 0) return;
+
+  if (text.toLowerCase() === "!stop") {
+    if (thread === undefined)
+      return answer("Type `!stop` in the thread of the conversation to stop.");
+    // By then it could hit a turn that its sender never saw.
+    if (Date.now() - timeOf(source) > LIMITS.stopMs)
+      return answer("That `!stop` was read too late, so it was ignored.");
+    const said = await project.stop({ thread }, { source, by: author.id });
+    return said.done ? undefined : answer(said.text);
+  }
+  const prompt = { source, by: author.id, text, files, typed: true };
+  if (thread !== undefined) {
+    const said = await project.prompt({ thread }, prompt);
+    return said.done ? undefined : answer(said.text);
+  }
+  await directoryOf(env).saveDraft(prompt);
+  await project.notice(source, renderOffer(source, await project.offers()));
+}
+
+function isForAgent(message: Typed): boolean {
+  const { type, author, mentions, referenced_message: repliedTo } = message;
+  const people = [...mentions, ...(repliedTo ? [repliedTo.author] : [])].some(({ bot }) => !bot);
+  const crowds = message.mention_everyone || message.mention_roles.length > 0;
+  return WRITTEN.includes(type) && !author.bot && !people && !crowds;
+}
