@@ -68,7 +68,7 @@ export class Bridge {
     const agents = [...this.projects.values()].flatMap((project) => project.agents);
     return {
       state: this.state(),
-      openRequests: agents.flatMap((agent) => agent.all()).filter(({ open }) => open).length,
+      openRequests: agents.flatMap(({ waits }) => waits.all()).filter(({ asks }) => asks).length,
       agents: agents.map(({ adapter, workspace, agent }) => ({
         ...adapter.health(),
         folder: workspace.folder,

@@ -1,16 +1,16 @@
 import { TOO_MANY_OPEN, type DownFrame } from "../protocol/frames.ts";
-import type { Outcome, WaitRef } from "../protocol/request.ts";
+import type { AgentRef } from "../protocol/request.ts";
 import type { ConnectQuery } from "../protocol/routes.ts";
+import { AgentLink } from "./agent-link.ts";
 import type { Agent } from "./agents/adapter.ts";
 import { Link } from "./link.ts";
 import type { Log } from "./log.ts";
 import type { Claims } from "./state/claims.ts";
 import type { Folders } from "./state/folders.ts";
-import { Journal } from "./state/journal.ts";
+import { Journal, type Entry } from "./state/journal.ts";
 import type { Pairing } from "./state/pairing.ts";
 import { Timer } from "./timer.ts";
 import type { Timing } from "./timing.ts";
-import { AgentWaits } from "./waits/agent-waits.ts";
 import type { Workspace } from "./workspace.ts";
 
 export interface ProjectOptions {
@@ -28,7 +28,7 @@ export interface ProjectOptions {
 /** Joins the agents in one project's workspaces to that project's socket. */
 export class ProjectLink {
   readonly link: Link;
-  agents: AgentWaits[] = [];
+  agents: AgentLink[] = [];
   private readonly journal: Journal;
   private readonly roomLater = new Timer();
   private toldStatus: string | undefined;
@@ -46,12 +46,11 @@ export class ProjectLink {
     const { options, link } = this;
     const started = options.agents.map(
       (agent) =>
-        new AgentWaits(workspace, agent, {
+        new AgentLink(workspace, agent, {
           ...options,
-          digestKey: options.pairing.digestKey,
           relayNow: () => link.relayNow(),
-          sendReport: (report) => link.send({ type: "waiting", ...report }),
-          sendOutcome: (ref, outcome, decision) => this.sendOutcome(ref, outcome, decision),
+          send: (frame) => link.send(frame),
+          record: (entry) => this.record(entry),
           onChange: () => this.changed(),
         }),
     );
@@ -67,7 +66,7 @@ export class ProjectLink {
 
   /** Reads every wait again, and reports those that still stand. */
   resync(): void {
-    for (const wait of this.agents.flatMap((agent) => agent.all())) wait.relink();
+    for (const wait of this.agents.flatMap((agent) => agent.waits.all())) wait.relink();
   }
 
   async stop(): Promise<void> {
@@ -83,10 +82,6 @@ export class ProjectLink {
         this.resync();
         this.toldStatus = undefined;
         return this.changed();
-      case "watch":
-        return this.agentOf(frame.ref)?.follow(frame.ref).watch();
-      case "decision":
-        return this.agentOf(frame.ref)?.follow(frame.ref).decide(frame);
       case "ack":
         return this.journal.remove(frame.id);
       case "refused":
@@ -97,11 +92,12 @@ export class ProjectLink {
         }
         return;
       default:
+        return this.agentOf(frame.ref)?.receive(frame);
     }
   }
 
-  private sendOutcome(ref: WaitRef, outcome: Outcome, decision?: string): void {
-    if (this.agentOf(ref)) this.link.send(this.journal.append({ ref, outcome, decision }));
+  private record(entry: Entry): void {
+    if (this.agentOf(entry.ref)) this.link.send(this.journal.append(entry));
   }
 
   private sendJournal(workspace?: string): void {
@@ -112,13 +108,13 @@ export class ProjectLink {
   }
 
   /** Only for a workspace that is enabled at this moment. There is no fallback to another. */
-  private agentOf(ref: WaitRef): AgentWaits | undefined {
+  private agentOf(ref: AgentRef): AgentLink | undefined {
     return this.enabled().find(
       ({ workspace, agent }) => workspace.id === ref.workspace && agent.id === ref.agent,
     );
   }
 
-  private enabled(): AgentWaits[] {
+  private enabled(): AgentLink[] {
     return this.agents.filter(({ workspace }) => this.options.folders.isEnabled(workspace.folder));
   }
 

@@ -18,6 +18,9 @@ export const TIMING = {
   patienceMs: 90 * SECOND_MS,
   /** How long a window that never saw a wait holds back the news that it is gone. */
   doubtMs: 5 * SECOND_MS,
+  /** Between two reports of a turn's progress: in its first minute, and after. */
+  progressMs: 2 * SECOND_MS,
+  slowProgressMs: 10 * SECOND_MS,
   /** How often the pairing and the enabled folders are read again. */
   stateMs: 2 * SECOND_MS,
 };

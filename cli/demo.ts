@@ -43,11 +43,12 @@ export async function demoCommand(dist: string): Promise<number> {
   const agentHome = join(scratch, "agent-home");
   mkdirSync(agentHome);
   const simulated = await startAntigravity({ folders: [folder], home: agentHome });
-  playStory(simulated, folder, { onEvent: (line) => terminalLog.info(line) });
-  const agents = [
-    antigravity({ ...systemHost(), home: agentHome, hubExports: () => simulated.exports }),
-  ];
+  const host = { ...systemHost(), home: agentHome, hubExports: () => simulated.exports };
+  const agents = [antigravity(host, { editor: simulated.editor })];
   const bridge = new Bridge({ home, agents, log: { ...terminalLog, info: () => {} } });
+  // The agent is followed from now on, and what came before would be history.
+  bridge.refresh();
+  playStory(simulated, folder, { onEvent: (line) => terminalLog.info(line) });
   const page = await startPage({ discord, assets: join(dist, "page") });
   await firstCard(discord);
 
@@ -82,7 +83,7 @@ function firstCard(discord: Discord): Promise<void> {
   return new Promise((resolve, reject) => {
     const timer = setTimeout(() => reject(new Error("No card appeared.")), 30 * SECOND_MS);
     const check = (): void => {
-      if (!discord.messages().some(({ buttons }) => buttons.length > 0)) return;
+      if (!discord.messages().some(({ buttons }) => buttons.includes("Proceed"))) return;
       clearTimeout(timer);
       unsubscribe();
       resolve();

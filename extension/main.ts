@@ -5,6 +5,7 @@ import { resolveStateHome } from "../bridge/state/files.ts";
 import { Folders } from "../bridge/state/folders.ts";
 import { messageOf } from "../protocol/parse.ts";
 import { VERSION } from "../protocol/version.ts";
+import { editor } from "./editor.ts";
 import { FolderConsent, openFolders } from "./folder-consent.ts";
 import { showError } from "./notify.ts";
 import { pairInEditor } from "./pairing.ts";
@@ -21,7 +22,7 @@ export function activate(context: vscode.ExtensionContext): void {
   log.info(`Gravity Relay ${VERSION}`);
 
   const consent = new FolderConsent(new Folders(home));
-  const agents = registeredAgents({ exportsOf });
+  const agents = registeredAgents({ exportsOf, editor });
   const bridge = (running = new Bridge({ home, folders: openFolders, agents, log, onChange }));
   let wasRefused = false;
 

@@ -1,41 +1,94 @@
 import * as z from "zod";
-import type { Ask, Cause, Meaning, WaitRef } from "../../protocol/request.ts";
+import type {
+  CommandResult,
+  ConversationEvent,
+  Model,
+  Progress,
+} from "../../protocol/conversation.ts";
+import type { DecisionFrame } from "../../protocol/frames.ts";
+import {
+  Cause,
+  type Answer,
+  type Ask,
+  type Changes,
+  type Meaning,
+  type WaitRef,
+} from "../../protocol/request.ts";
 import type { Log } from "../log.ts";
 
 /** `wait` never repeats within its conversation, and stays the same across restarts. */
 export type WaitId = Pick<WaitRef, "conversation" | "wait">;
 
-export interface Wait extends WaitId {
+/** The conversation that something comes from. */
+export interface Source {
+  conversation: string;
   title: string;
-  /** Every folder that the conversation spans. Nothing is sent unless all of them are enabled. */
+  /** Every folder that it spans. Nothing is sent unless all of them are enabled. */
   folders: string[];
+}
+
+export interface Wait extends WaitId, Source {
   ask: Ask;
 }
+
+export type Reply = Pick<DecisionFrame, "choice" | "reason" | "answers">;
 
 /** What the call itself showed. Even `accepted` is no proof that the agent acted on it. */
 export const Delivery = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("accepted") }),
   /** Known not to have been taken. */
-  z.object({ kind: z.literal("refused"), detail: z.string() }),
+  z.object({ kind: z.literal("refused"), detail: z.string(), cause: Cause.optional() }),
   z.object({ kind: z.literal("unknown") }),
 ]);
 export type Delivery = z.infer<typeof Delivery>;
 
 export type Ending =
   /** The agent keeps a record of the answer that it took. */
-  | { kind: "recorded"; answer: Meaning }
-  /** There is no record, but the agent went on as it does when allowed, or when denied. */
-  | { kind: "inferred"; allowed: boolean }
+  | { kind: "recorded"; answer: Meaning; answers?: Answer[] }
+  /** There is no record, but the agent went on as it does when allowed, denied, or just answered. */
+  | { kind: "inferred"; allowed?: boolean }
   /** An answer used up the prompt and failed the step. */
   | { kind: "misfired"; detail: string }
   | { kind: "gone"; cause?: Cause };
 
 export type Sighting =
   /** `answer` applies to exactly the content in `wait`. It makes one call, and never throws. */
-  | { kind: "waiting"; wait: Wait; answer(choice: string, reason?: string): Promise<Delivery> }
+  | { kind: "waiting"; wait: Wait; answer(reply: Reply): Promise<Delivery> }
   | { kind: "ended"; ending: Ending }
   /** Not the same as ended: nothing may be closed on the strength of it. */
   | { kind: "unreadable"; detail: string; damaged?: true };
+
+export type Attachment =
+  | { kind: "text"; name: string; text: string }
+  | { kind: "image"; name: string; mimeType: string; bytes: Buffer };
+
+export interface PromptOrder {
+  kind: "prompt";
+  conversation: string;
+  text: string;
+  files: Attachment[];
+  model?: string;
+  /** The sender knows that it may accept edits that are under review. */
+  acceptEdits: boolean;
+}
+
+export type Order =
+  | { kind: "start" }
+  | PromptOrder
+  | { kind: "stop"; conversation: string; turn: string };
+
+/** An order that has been checked against the agent as it is now. Nothing has been sent yet. */
+export type Prepared =
+  | {
+      kind: "ready";
+      folders: string[];
+      /** Kept on disk, and given to `verify`, perhaps in another process. */
+      mark: string;
+      skipped?: CommandResult["skipped"];
+      /** Makes one call, and never throws. Undefined when only `verify` can say what came of it. */
+      send(): Promise<CommandResult | undefined>;
+    }
+  | { kind: "declined"; result: CommandResult };
 
 export interface Health {
   /** The agent can be read and answered. */
@@ -53,8 +106,12 @@ export interface AdapterContext {
   log: Log;
   /** May be told the same wait any number of times. */
   onWaiting(wait: Wait): void;
-  /** A wait is no longer seen. `look` then says what became of it. */
+  /** A wait may have ended or changed. `look` then says what became of it. */
   onMissing(id: WaitId): void;
+  /** In the order that they happened. A repeat does no harm. */
+  onEvent(source: Source, event: ConversationEvent): void;
+  /** As often as it changes, and at any length. */
+  onProgress(source: Source, progress: Progress): void;
   onHealth(): void;
 }
 
@@ -63,6 +120,15 @@ export interface Adapter {
   health(): Health;
   /** Reads the agent afresh, also for a wait from before this process started. Never throws. */
   look(id: WaitId): Promise<Sighting>;
+  /** The relay holds this turn as running. If it has ended, or was not told whole, tell it now. */
+  resume(conversation: string, turn: string): void;
+  /** Throws if the agent cannot be read just now, and is then tried again. */
+  prepare(order: Order): Promise<Prepared>;
+  /** Whether the agent shows that it took the order. After `last`, nobody asks again. */
+  verify(order: Order, mark: string, last: boolean): Promise<boolean>;
+  models?(): Promise<Model[]>;
+  /** A conversation's latest edits. */
+  changes?(conversation: string): Promise<Changes & Pick<Source, "folders">>;
   stop(): void;
 }
 
@@ -73,8 +139,20 @@ export interface Agent {
   start(context: AdapterContext): Adapter;
 }
 
+/** The window that the bridge runs in. No command says whether it did anything. */
+export interface Editor {
+  /** Those that exist at this moment. */
+  commands(): Promise<string[]>;
+  run(command: string, ...args: unknown[]): Promise<unknown>;
+  focus(path: string): Promise<void>;
+  activeFile(): string | undefined;
+  folders(): string[];
+  isDirty(path: string): boolean;
+}
+
 /** What the program around the bridge can offer to adapters. */
 export interface Surroundings {
   /** An editor extension's exports: `{}` while it starts, and undefined if it is not installed. */
   exportsOf?(extensionId: string): unknown;
+  editor?: Editor;
 }

@@ -1,6 +1,7 @@
 import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
+import { CommandResult } from "../../protocol/conversation.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import { Outcome } from "../../protocol/request.ts";
 import { Delivery } from "../agents/adapter.ts";
@@ -12,10 +13,14 @@ const Claim = z.object({
   delivery: Delivery,
   /** Once known for good, so that every repeat of the decision gets the same result. */
   outcome: Outcome.optional(),
+  /** For a command: what to look for at the agent, the files left out, and its result. */
+  mark: z.string().optional(),
+  skipped: CommandResult.shape.skipped,
+  result: CommandResult.optional(),
 });
 export type Claim = z.infer<typeof Claim>;
 
-/** Which decisions this machine has taken up. Only the process that makes a claim calls the agent. */
+/** The decisions and commands that this machine took up. Only a claim's maker calls the agent. */
 export class Claims {
   private readonly folder: string;
 
@@ -23,9 +28,9 @@ export class Claims {
     this.folder = join(home, "claims");
   }
 
-  read(decision: string): Claim | undefined {
+  read(id: string): Claim | undefined {
     try {
-      return readState(Claim, this.file(decision));
+      return readState(Claim, this.file(id));
     } catch {
       // Half written, so its maker may have gone on to call the agent.
       return { at: 0, delivery: { kind: "unknown" } };
@@ -33,9 +38,9 @@ export class Claims {
   }
 
   /** False if it was claimed already. */
-  take(decision: string, claim: Claim): boolean {
+  take(id: string, claim: Claim): boolean {
     try {
-      createState(this.file(decision), claim);
+      createState(this.file(id), claim);
       return true;
     } catch (error) {
       if (hasCode(error, "EEXIST")) return false;
@@ -43,8 +48,8 @@ export class Claims {
     }
   }
 
-  update(decision: string, claim: Claim): void {
-    writeState(this.file(decision), claim);
+  update(id: string, claim: Claim): void {
+    writeState(this.file(id), claim);
   }
 
   /** Long after the relay has stopped repeating a decision. */
@@ -55,7 +60,7 @@ export class Claims {
     }
   }
 
-  private file(decision: string): string {
-    return join(this.folder, `${decision}.json`);
+  private file(id: string): string {
+    return join(this.folder, `${id}.json`);
   }
 }

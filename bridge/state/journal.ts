@@ -1,15 +1,18 @@
 import { randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { OutcomeFrame } from "../../protocol/frames.ts";
+import { JournalFrame } from "../../protocol/frames.ts";
 import { messageOf } from "../../protocol/parse.ts";
 import type { Log } from "../log.ts";
 import { listState, readState, writeState } from "./files.ts";
 
 const MAX_ENTRIES = 1000;
 
+type WithoutId<Frame> = Frame extends unknown ? Omit<Frame, "id"> : never;
+export type Entry = WithoutId<JournalFrame>;
+
 /**
- * Outcomes that the relay has yet to acknowledge, a file each. Any bridge on the project may send
+ * Frames that the relay has yet to acknowledge, a file each. Any bridge on the project may send
  * them, so those of a window that crashed go out with the next, and a repeat changes nothing.
  */
 export class Journal {
@@ -26,11 +29,11 @@ export class Journal {
   }
 
   /** Gives the frame even if it cannot be stored: the relay asks again about what it holds open. */
-  append(event: Omit<OutcomeFrame, "type" | "id">): OutcomeFrame {
+  append(entry: Entry): JournalFrame {
     // Ids sort in the order that they were made.
     this.stamp = Math.max(this.stamp + 1, Date.now());
     const id = `${this.stamp.toString(36).padStart(9, "0")}-${randomBytes(4).toString("hex")}`;
-    const frame: OutcomeFrame = { type: "outcome", id, ...event };
+    const frame: JournalFrame = { ...entry, id };
     try {
       if (listState(this.folder).length >= MAX_ENTRIES) {
         throw new Error(`it already holds ${MAX_ENTRIES} entries`);
@@ -42,10 +45,10 @@ export class Journal {
     return frame;
   }
 
-  entries(): OutcomeFrame[] {
+  entries(): JournalFrame[] {
     return listState(this.folder).flatMap((file) => {
       try {
-        return readState(OutcomeFrame, file) ?? [];
+        return readState(JournalFrame, file) ?? [];
       } catch (error) {
         this.log.warn(`Skipped a journal entry: ${messageOf(error)}`);
         return [];

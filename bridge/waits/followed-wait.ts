@@ -19,8 +19,9 @@ export interface WaitContext {
   relayNow(): number;
   ready(): boolean;
   look(): Promise<Sighting>;
-  /** Undefined while any folder that the wait touches is off. */
-  reportOf(wait: Wait): Report | undefined;
+  /** False while any folder that the wait touches is off. */
+  allowed(wait: Wait): boolean;
+  reportOf(wait: Wait): Report;
   /** False if there is no link. */
   sendReport(report: Report): boolean;
   sendOutcome(outcome: Outcome, decision?: string): void;
@@ -47,15 +48,21 @@ export class FollowedWait {
   constructor(private readonly context: WaitContext) {}
 
   /** Whether there is a card to answer, or will be once there is a link. */
-  get open(): boolean {
-    return this.wait !== undefined && this.context.reportOf(this.wait) !== undefined;
+  get asks(): boolean {
+    const ask = this.wait?.ask;
+    return this.open && (ask?.kind !== "review" || ask.choices.length > 0);
+  }
+
+  private get open(): boolean {
+    return this.wait !== undefined && this.context.allowed(this.wait);
   }
 
   seen(wait: Wait): void {
     this.wait = wait;
+    if (!this.open) return;
     const report = this.context.reportOf(wait);
-    const news = report && report.digest + report.title;
-    if (!report || news === this.told || !this.context.sendReport(report)) return;
+    const news = [report.digest, report.title, report.ask.choices.length].join();
+    if (news === this.told || !this.context.sendReport(report)) return;
     this.context.log.info(`${this.context.label}: waiting, sent to the relay.`);
     this.told = news;
     this.relayKnows = true;
@@ -159,7 +166,7 @@ export class FollowedWait {
     const claim: Claim = { at: timing.now(), delivery: { kind: "unknown" }, outcome };
     // A refusal is claimed too, so that no other bridge can still act on the same decision.
     if (claims.take(decision.id, claim) && !outcome && sighting.kind === "waiting") {
-      const delivery = await sighting.answer(decision.choice, decision.reason);
+      const delivery = await sighting.answer(decision);
       claims.update(decision.id, { at: timing.now(), delivery });
     }
     return true;

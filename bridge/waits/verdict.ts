@@ -1,7 +1,7 @@
 // What may truthfully be said of a wait, given what was sent and what the agent now shows.
 import type { DecisionFrame } from "../../protocol/frames.ts";
 import { LIMITS } from "../../protocol/limits.ts";
-import type { Cause, Outcome } from "../../protocol/request.ts";
+import type { Answer, Cause, Outcome } from "../../protocol/request.ts";
 import { clip } from "../../protocol/text.ts";
 import type { Delivery, Ending, Sighting } from "../agents/adapter.ts";
 
@@ -38,15 +38,19 @@ export function judge({ decision, delivery, sighting, digest, late }: Evidence):
   if (delivery.kind === "refused") {
     return sighting.kind === "ended"
       ? unanswered(sighting.ending)
-      : notTaken("refused", delivery.detail);
+      : notTaken(delivery.cause ?? "refused", delivery.detail);
   }
   if (sighting.kind === "unreadable") {
     return { result: "unconfirmed", waiting: true, cause: "unreachable" };
   }
   if (sighting.kind === "waiting") {
+    const review = sighting.wait.ask.kind === "review";
+    // A review is settled file by file, so it shrinks for a while before it ends.
+    if (digest === decision.digest || (review && !late)) {
+      return { result: "unconfirmed", waiting: true };
+    }
     // Different content needs its own consent, so asking again repeats nothing.
-    if (digest !== decision.digest) return notTaken("changed");
-    return { result: "unconfirmed", waiting: true };
+    return notTaken(review ? "partial" : "changed");
   }
 
   const { ending } = sighting;
@@ -54,9 +58,11 @@ export function judge({ decision, delivery, sighting, digest, late }: Evidence):
   switch (ending.kind) {
     case "recorded":
       if (ending.answer !== decision.meaning) return unanswered(ending);
+      if (gistOf(ending.answers) !== gistOf(decision.answers)) return unanswered(ending);
       return { result: "applied", waiting: false, cause: prompt ? undefined : "unattributed" };
     case "inferred": {
-      const proven = prompt && ending.allowed === (decision.meaning !== "deny");
+      const allowed = decision.meaning !== "deny";
+      const proven = prompt && (ending.allowed ?? allowed) === allowed;
       return { result: proven ? "applied" : "unconfirmed", waiting: false };
     }
     case "misfired":
@@ -64,6 +70,10 @@ export function judge({ decision, delivery, sighting, digest, late }: Evidence):
     case "gone":
       return { result: "unconfirmed", waiting: false, cause: ending.cause };
   }
+}
+
+function gistOf(answers: Answer[] = []): string {
+  return JSON.stringify(answers.map(({ options, text = "" }) => [options.toSorted(), text.trim()]));
 }
 
 function brief(detail: string): string {

@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
+import type { Editor } from "../../bridge/agents/adapter.ts";
 import type { Host } from "../../bridge/agents/antigravity/discovery/index.ts";
 import { antigravity } from "../../bridge/agents/antigravity/index.ts";
 import type { Pace } from "../../bridge/agents/antigravity/pace.ts";
@@ -23,6 +24,7 @@ export const ANSWER = "HandleCascadeUserInteraction";
 export interface BridgeSetup {
   timing?: Partial<Timing>;
   pace?: Partial<Pace>;
+  editor?: Editor;
 }
 
 export function makeFolder(name = "shop", origin?: string) {
@@ -71,11 +73,11 @@ export async function pairMachine(world: World, name = "laptop") {
       return wire;
     },
     /** A window on these folders. Retries are quicker than in the product; polling is not. */
-    open(folders: string[], host: Host, { timing, pace }: BridgeSetup = {}) {
+    open(folders: string[], host: Host, { timing, pace, editor }: BridgeSetup = {}) {
       const bridge = new Bridge({
         home,
         folders: () => folders,
-        agents: [antigravity(host, { searchMs: 200, ...pace })],
+        agents: [antigravity(host, { pace: { searchMs: 200, ...pace }, editor })],
         log: { info: note, warn: note },
         timing: {
           now: world.now,
@@ -98,7 +100,12 @@ export async function ready(bridge: Bridge) {
     .toMatchObject({ state: { name: "online" }, agents: [{ ready: true }] });
 }
 
-type DeskOptions = WorldOptions & BridgeSetup & Pick<AntigravityOptions, "era" | "switches">;
+type DeskOptions = WorldOptions &
+  BridgeSetup &
+  Pick<AntigravityOptions, "era" | "switches"> & {
+    /** Gives the agent a home folder to write them in. */
+    artifacts?: boolean;
+  };
 
 /** The usual scene: one machine with one enabled folder, a simulator on it, and a bridge. */
 export async function startDesk(options: DeskOptions = {}) {
@@ -107,8 +114,10 @@ export async function startDesk(options: DeskOptions = {}) {
   const wire = await machine.tap();
   const folder = makeFolder();
   machine.folders.set(folder, true);
-  const sim = await simulate({ era: options.era, switches: options.switches, folders: [folder] });
-  const open = () => machine.open([folder], hostOf(sim), options);
+  const { era, switches, artifacts } = options;
+  const home = artifacts ? tempFolder() : undefined;
+  const sim = await simulate({ era, switches, folders: [folder], home });
+  const open = () => machine.open([folder], hostOf(sim), { editor: sim.editor, ...options });
   const bridge = open();
   await ready(bridge);
   const chat = sim.conversation({ title: "Fix the checkout" });

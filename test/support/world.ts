@@ -20,6 +20,9 @@ export type World = Awaited<ReturnType<typeof startWorld>>;
 // Discord's own five calls in five seconds would only make most tests wait. Those about limits set it.
 const ROOMY = { limit: 50, windowMs: 1000 };
 
+/** How a card starts, unlike a reply, a receipt or a turn's progress. */
+const HEADLINE = /^\*\*(.*[?:]|The agent .*|Changes to .*)\*\*/;
+
 /** The options that a slash command needs, to do its work at once. */
 export function filled(command: string) {
   return { options: REQUIRED[command] };
@@ -71,7 +74,18 @@ export async function startWorld(options: WorldOptions = {}) {
     const threads = new Set(discord.threads().map(({ id }) => id));
     return discord.messages().filter((it) => threads.has(it.channelId) && !it.ephemeral);
   };
-  const cards = (text = "") => inThreads().filter(({ content }) => content.includes(text));
+  const posts = (text = "") =>
+    inThreads().filter(
+      ({ content, authorId }) => authorId === discord.botUserId && content.includes(text),
+    );
+  const cards = (text = "") => posts(text).filter(({ content }) => HEADLINE.test(content));
+  const only = async (find: typeof posts, text: string, state: RegExp) => {
+    let found = find(text);
+    await expect
+      .poll(() => (found = find(text)).map(({ content }) => content))
+      .toEqual([expect.stringMatching(state)]);
+    return found[0]!;
+  };
   const command = async (name: string) => (await discord.command(name)).message!.content;
 
   return {
@@ -86,13 +100,10 @@ export async function startWorld(options: WorldOptions = {}) {
     projectChannels: () => discord.channels().filter(({ id }) => id !== discord.generalId),
 
     /** Waits until exactly one card holds `text`, and it matches `state`. */
-    async card(text: string, state: RegExp = /Expires/) {
-      let found = cards(text);
-      await expect
-        .poll(() => (found = cards(text)).map(({ content }) => content))
-        .toEqual([expect.stringMatching(state)]);
-      return found[0]!;
-    },
+    card: (text: string, state = /Expires/) => only(cards, text, state),
+    /** All that the relay has posted in threads, cards included. */
+    posts,
+    post: (text: string, state = /(?:)/) => only(posts, text, state),
 
     async killRelay() {
       const [pid, ...others] = workerdChildrenOf(process.pid);

@@ -3,12 +3,14 @@ import { messageOf } from "../../../protocol/parse.ts";
 import { Backoff } from "../../backoff.ts";
 import { coalesce } from "../../coalesce.ts";
 import { Timer } from "../../timer.ts";
-import type { AdapterContext, Wait } from "../adapter.ts";
-import type { Pace } from "./pace.ts";
+import type { AdapterContext, Source, Wait } from "../adapter.ts";
 import { deskPrompt, promptOf, type Prompt } from "./prompt.ts";
-import type { Rpc, Streamed } from "./rpc.ts";
+import type { Streamed } from "./rpc.ts";
 import { readPageOrGap } from "./steps.ts";
 import { Subscription } from "./subscription.ts";
+import { Follower, type FollowerContext } from "./turns/follower.ts";
+import { isTold } from "./turns/notes.ts";
+import type { TurnId } from "./turns/turn-id.ts";
 import { formatWaitId, stepWaitOf, type StepWait } from "./wait-id.ts";
 import {
   BLANK_STEP,
@@ -21,12 +23,8 @@ import {
   type Summary,
 } from "./wire.ts";
 
-export interface ConversationContext extends Pick<
-  AdapterContext,
-  "folder" | "onWaiting" | "onMissing"
-> {
-  rpc: Rpc;
-  pace: Pace;
+export interface ConversationContext
+  extends Pick<AdapterContext, "folder" | "onWaiting">, FollowerContext {
   missingStreams: Set<Streamed>;
   /** A read ended, well or badly. */
   onRead(worked: boolean): void;
@@ -41,15 +39,18 @@ const HIDDEN =
   "A step of a running conversation cannot be read, so a request may be waiting at the desk.";
 
 /**
- * Finds one conversation's waiting steps. A stream only says where to look: its steps are slimmer
- * than those of a read, and a card must be built from the same account that is checked later.
+ * Reads one conversation's steps, and finds those that wait. A stream only says where to look: its
+ * steps are slimmer than a read's, and a card must be built from the account that is checked later.
  */
 export class Conversation {
   problem: string | undefined;
+  readonly follower: Follower;
   /** The stream's copy of each step that has waited, for when reads fail. */
   private readonly hints = new Map<number, Step>();
   private readonly scan = coalesce(() => this.scanNow());
   private readonly timer = new Timer();
+  private readonly growing = new Timer();
+  private growingDue = false;
   private readonly backoff = new Backoff(250);
   private stream: Subscription<StateUpdate> | undefined;
   private streamRunning = false;
@@ -74,7 +75,21 @@ export class Conversation {
   ) {
     const { lastUserInputStepIndex, stepCount } = summary;
     this.end = Math.max(0, Math.min(lastUserInputStepIndex, stepCount - FIRST_STEPS));
+    this.follower = new Follower(this, context);
     this.update(summary, folders);
+    if (!summary.running && this.follower.from < stepCount) {
+      this.end = this.follower.from;
+      this.scanAll();
+    }
+  }
+
+  get source(): Source {
+    return { conversation: this.id, title: this.summary.title, folders: this.folders };
+  }
+
+  /** In a turn, rather than only running something in the background. */
+  get busy(): boolean {
+    return isRunning(this.summary.status) || this.streamRunning;
   }
 
   /** Either account may lag, and a request is lost only if we wrongly take it for idle. */
@@ -91,8 +106,11 @@ export class Conversation {
       summary.running !== before.running ||
       summary.stepCount < before.stepCount ||
       summary.lastUserInputTime !== before.lastUserInputTime;
-    if (newTurn && summary.running && !this.stream?.live) this.mark(summary.lastUserInputStepIndex);
-    let news = summary.running !== before.running || summary.title !== before.title;
+    if (newTurn && !this.stream?.live) this.mark(summary.lastUserInputStepIndex);
+    // A whole turn, or a review at the desk, can come and go between two listings.
+    const moved = !this.busy && (newTurn || summary.stepCount !== before.stepCount);
+    let news = moved || summary.status !== before.status || summary.running !== before.running;
+    news ||= summary.title !== before.title && this.stream !== undefined;
     for (const { stepIndex } of summary.waitingSteps) {
       if (this.seen.has(stepIndex)) continue;
       this.mark(stepIndex);
@@ -102,12 +120,19 @@ export class Conversation {
       this.subscribe();
       news = true;
     }
-    if (news && this.stream) this.scanAll();
+    if (news) this.scanAll();
+  }
+
+  resume(turn: TurnId): void {
+    // If it cannot be read now, the relay asks again.
+    this.follower.resume(turn).then(
+      () => this.follower.inTurn && !this.busy && this.scanAll(),
+      () => {},
+    );
   }
 
   waitOf(wait: StepWait, { ask }: Prompt): Wait {
-    const { id: conversation, folders, summary } = this;
-    return { conversation, wait: formatWaitId(wait), title: summary.title, folders, ask };
+    return { ...this.source, wait: formatWaitId(wait), ask };
   }
 
   /** What is known of a step that cannot be read. */
@@ -118,7 +143,7 @@ export class Conversation {
 
   stop(): void {
     this.stopped = true;
-    this.timer.stop();
+    for (const part of [this.timer, this.growing, this.follower]) part.stop();
     this.stream?.stop();
   }
 
@@ -126,6 +151,8 @@ export class Conversation {
   abandon(): void {
     this.stop();
     for (const index of this.seen.keys()) this.see(index, undefined);
+    for (const wait of this.follower.standing)
+      this.context.onMissing({ conversation: this.id, wait });
   }
 
   private subscribe(): void {
@@ -148,7 +175,7 @@ export class Conversation {
 
   private onStream({ update }: StateUpdate): void {
     const { indices, steps, totalLength } = update.mainTrajectoryUpdate.stepsUpdate;
-    const wasRunning = this.running;
+    const wasRunning = this.streamRunning;
     if (update.status !== "") this.streamRunning = isRunning(update.status);
     this.streamLength = totalLength ?? this.streamLength;
     if (totalLength !== undefined && totalLength < this.end) this.mark(totalLength);
@@ -157,17 +184,31 @@ export class Conversation {
       const matters = isWaiting(step) || this.seen.has(index) || this.hints.has(index);
       if (step && matters) this.hints.set(index, step);
       if (!step || matters) this.mark(index);
-      // What the stream has shown to be finished never needs reading.
+      // Of what the stream shows to be finished, only what is told needs reading.
+      if (step && this.follower.wants(index)) {
+        if (isUnfinished(step)) this.scanSoon();
+        else if (isTold(step) || this.unfinished.has(index)) this.mark(index);
+      }
       if (step && isUnfinished(step)) this.unfinished.add(index);
       else this.unfinished.delete(index);
       if (index === this.end) this.end += 1;
     }
-    if (this.running !== wasRunning) this.scanAll();
+    if (this.streamRunning !== wasRunning) this.scanAll();
     else if (this.from !== Infinity) void this.scan();
   }
 
   private mark(index: number): void {
     this.from = Math.min(this.from, index);
+  }
+
+  /** A growing reply changes many times a second, and progress shows far fewer. */
+  private scanSoon(): void {
+    if (this.growingDue) return;
+    this.growingDue = true;
+    this.growing.set(this.context.pace.growingMs, () => {
+      this.growingDue = false;
+      this.scanAll(this.end - RECENT_STEPS);
+    });
   }
 
   private scanAll(since = 0): void {
@@ -184,7 +225,11 @@ export class Conversation {
     this.from = Infinity;
     this.timer.clear();
     try {
+      const idleAt = this.busy ? -1 : this.summary.stepCount;
       await this.read(from);
+      if (this.stopped) return;
+      // The status must be no older than the steps, and no step may be left to read.
+      this.follower.settle(!this.busy && this.end <= idleAt && this.from === Infinity);
       this.backoff.reset();
       this.plan();
       this.context.onRead(true);
@@ -203,6 +248,7 @@ export class Conversation {
       const page = await readPageOrGap(this.context.rpc, this.id, index);
       if (this.stopped) return;
       for (const step of page) {
+        this.follower.take(index, step);
         this.take(index, step);
         lastIsUnreadable = step === undefined;
         index += 1;

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { Meaning } from "../../../protocol/request.ts";
 import type { Ending } from "../adapter.ts";
+import { questionEnding } from "./question.ts";
 import type { StepWait } from "./wait-id.ts";
 import { statusOf, type Step } from "./wire.ts";
 
@@ -13,7 +14,7 @@ const StepError = z.record(z.string(), z.unknown()).catch({});
 const Rejected = z.object({ runCommand: z.object({ userRejected: z.literal(true) }) });
 
 /** Variants whose answer is neither a yes nor a no. */
-const OPEN_ENDED = new Set(["askQuestion", "elicitation", "deploy", ""]);
+const OPEN_ENDED = new Set(["elicitation", "deploy", ""]);
 
 /** How a wait ended, given the step that is now at its index. */
 export function endingOf(wait: StepWait, step: Step): Ending {
@@ -26,6 +27,7 @@ export function endingOf(wait: StepWait, step: Step): Ending {
   if (misfire !== undefined) return { kind: "misfired", detail: misfire };
 
   const record = step.completedInteractions[wait.turn]?.response[wait.variant];
+  if (record !== undefined && wait.variant === "askQuestion") return questionEnding(record);
   if (record !== undefined) return { kind: "recorded", answer: meaningOf(record, wait.variant) };
 
   // Anchored to how these messages are worded, because they also quote the command.
@@ -34,7 +36,9 @@ export function endingOf(wait: StepWait, step: Step): Ending {
     return { kind: "inferred", allowed: false };
   }
   // A step that now waits for something else got past this wait.
-  if (["RUNNING", "DONE", "WAITING"].includes(status)) return { kind: "inferred", allowed: true };
+  if (["RUNNING", "DONE", "WAITING"].includes(status)) {
+    return { kind: "inferred", allowed: wait.variant === "askQuestion" ? undefined : true };
+  }
   return { kind: "gone", cause: status === "CANCELED" ? "cancelled" : undefined };
 }
 

@@ -1,3 +1,6 @@
+import { setTimeout as pause } from "node:timers/promises";
+import type { Model } from "../../../protocol/conversation.ts";
+import type { Changes } from "../../../protocol/request.ts";
 import { Backoff } from "../../backoff.ts";
 import { coalesce } from "../../coalesce.ts";
 import { Timer } from "../../timer.ts";
@@ -5,16 +8,25 @@ import type {
   Adapter,
   AdapterContext,
   Agent,
+  Editor,
   Health,
+  Order,
+  Prepared,
   Sighting,
+  Source,
   Surroundings,
   WaitId,
 } from "../adapter.ts";
 import { discover, systemHost, type Endpoint, type Host, type Server } from "./discovery/index.ts";
-import { GONE, lookAt } from "./look.ts";
+import { GONE, lookAfter, lookAt } from "./look.ts";
+import { prepare, verify } from "./orders/index.ts";
+import { listModels } from "./orders/models.ts";
+import { NO_CONVERSATION } from "./orders/results.ts";
 import { PACE, type Pace } from "./pace.ts";
 import { Rpc } from "./rpc.ts";
-import { LanguageServer } from "./server.ts";
+import { LanguageServer, type Setting } from "./server.ts";
+import { latestChanges } from "./turns/aftermath.ts";
+import { parseTurnWait, type TurnWait } from "./turns/turn-id.ts";
 import { parseWaitId } from "./wait-id.ts";
 import { WorkspaceInfos } from "./wire.ts";
 
@@ -22,14 +34,23 @@ const GOOGLE_EXTENSION = "google.google-antigravity";
 
 export function installedAntigravity(surroundings: Surroundings): Agent {
   const hubExports = (): unknown => surroundings.exportsOf?.(GOOGLE_EXTENSION);
-  return antigravity({ ...systemHost(), hubExports });
+  return antigravity({ ...systemHost(), hubExports }, { editor: surroundings.editor });
 }
 
-export function antigravity(host: Host, pace: Partial<Pace> = {}): Agent {
+export function antigravity(
+  host: Host,
+  { pace, editor }: { pace?: Partial<Pace>; editor?: Editor } = {},
+): Agent {
   return {
     id: "antigravity",
     name: "Antigravity",
-    start: (context) => new Antigravity(context, host, { ...PACE, ...pace }),
+    start: (context) =>
+      new Antigravity(context, host, {
+        pace: { ...PACE, ...pace },
+        home: host.home,
+        editor,
+        since: Date.now(),
+      }),
   };
 }
 
@@ -48,7 +69,7 @@ class Antigravity implements Adapter {
   constructor(
     private readonly context: AdapterContext,
     private readonly host: Host,
-    private readonly pace: Pace,
+    private readonly setting: Setting,
   ) {
     void this.search();
   }
@@ -65,19 +86,75 @@ class Antigravity implements Adapter {
   }
 
   async look({ conversation, wait }: WaitId): Promise<Sighting> {
-    const stepWait = parseWaitId(wait);
-    if (!stepWait) return GONE;
-    // One that turned an answer away may hold a frozen copy, so it loses a tie.
-    const servers = [...this.servers.values()].sort((a, b) => a.refusedAt - b.refusedAt);
-    const sightings = await Promise.all(servers.map((s) => lookAt(s, conversation, stepWait)));
+    const [stepWait, turnWait] = [parseWaitId(wait), parseTurnWait(wait)];
+    const sightings = await Promise.all(
+      this.ranked().map(async (server) => {
+        if (turnWait) return lookAfter(server, conversation, turnWait);
+        return stepWait ? lookAt(server, conversation, stepWait) : GONE;
+      }),
+    );
     const [best] = sightings.sort((a, b) => weight(b) - weight(a));
     return best ?? { kind: "unreadable", detail: "Antigravity is not running" };
+  }
+
+  resume(conversation: string, turn: string): void {
+    this.ranked(conversation)[0]?.resume(conversation, turn);
+  }
+
+  async prepare(order: Order): Promise<Prepared> {
+    return prepare(this.serverFor(order), order);
+  }
+
+  async verify(order: Order, mark: string, last: boolean): Promise<boolean> {
+    const server = this.serverFor(order);
+    const shown = await verify(server, order, mark);
+    if (order.kind === "prompt" && (shown || last)) server.setFrozen(!shown);
+    return shown;
+  }
+
+  async models(): Promise<Model[]> {
+    return (await listModels(this.serverFor({}).rpc)).map(({ model }) => model);
+  }
+
+  async changes(id: string): Promise<Changes & Pick<Source, "folders">> {
+    const server = this.serverFor({ conversation: id });
+    const conversation = server.conversations.get(id);
+    if (!conversation) throw new Error(NO_CONVERSATION);
+    return { ...(await latestChanges(server, conversation)), folders: conversation.folders };
   }
 
   stop(): void {
     this.stopped = true;
     this.timer.stop();
     for (const server of this.servers.values()) server.stop();
+  }
+
+  /** Best first. One that turned a call away may hold a frozen copy, so it loses a tie. */
+  private ranked(id = ""): LanguageServer[] {
+    const steps = (server: LanguageServer): number =>
+      server.conversations.get(id)?.summary.stepCount ?? -1;
+    const busy = (server: LanguageServer): number =>
+      Number(server.conversations.get(id)?.busy === true);
+    return [...this.servers.values()].sort(
+      (a, b) => steps(b) - steps(a) || a.refusedAt - b.refusedAt || busy(b) - busy(a),
+    );
+  }
+
+  private serverFor({ conversation }: { kind?: string; conversation?: string }): LanguageServer {
+    const server = this.ranked(conversation).find(({ ready }) => ready);
+    if (!server) throw new Error("Antigravity is not running");
+    return server;
+  }
+
+  /** Nothing else would bring it up again, so a read that fails is repeated. */
+  private async raise(server: LanguageServer, conversation: string, wait: TurnWait): Promise<void> {
+    const backoff = new Backoff(250);
+    while (!this.stopped && [...this.servers.values()].includes(server)) {
+      const sighting = await lookAfter(server, conversation, wait);
+      if (sighting.kind === "waiting" && !this.stopped) this.context.onWaiting(sighting.wait);
+      if (sighting.kind !== "unreadable") return;
+      await pause(backoff.next(this.setting.pace.safetyMs), undefined, { ref: false });
+    }
   }
 
   private async searchNow(): Promise<void> {
@@ -96,16 +173,17 @@ class Antigravity implements Adapter {
   }
 
   private searchLater(): void {
-    const maxMs = this.health().ready ? this.pace.rescanMs : this.pace.searchMs;
+    const maxMs = this.health().ready ? this.setting.pace.rescanMs : this.setting.pace.searchMs;
     this.timer.set(this.backoff.next(maxMs), () => void this.search());
   }
 
   private add(key: string, found: Server): void {
-    const { context, pace } = this;
+    const { context, setting } = this;
     context.log.info(`Found Antigravity for ${context.folder} (by ${found.source}).`);
-    const server = new LanguageServer(found, {
+    const server: LanguageServer = new LanguageServer(found, {
       ...context,
-      pace,
+      ...setting,
+      onTurnWait: (conversation, wait) => void this.raise(server, conversation, wait),
       onHealth: () => {
         this.readAt = server.readAt ?? this.readAt;
         this.changed();
@@ -140,7 +218,7 @@ class Antigravity implements Adapter {
   }
 
   private async probe(endpoint: Endpoint): Promise<string[] | undefined> {
-    const rpc = new Rpc(endpoint, this.pace.probeMs);
+    const rpc = new Rpc(endpoint, this.setting.pace.probeMs);
     try {
       const { workspaceInfos } = await rpc.read("GetWorkspaceInfos", {}, WorkspaceInfos);
       return workspaceInfos.map(({ workspaceUri }) => workspaceUri);

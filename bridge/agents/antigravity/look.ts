@@ -1,19 +1,17 @@
 import { messageOf } from "../../../protocol/parse.ts";
-import type { Delivery, Sighting } from "../adapter.ts";
+import type { Sighting } from "../adapter.ts";
 import type { Conversation } from "./conversation.ts";
 import { endingOf } from "./ending.ts";
 import { promptOf } from "./prompt.ts";
-import { RpcError } from "./rpc.ts";
 import type { LanguageServer } from "./server.ts";
-import { isBadStep, readPage, type Page } from "./steps.ts";
+import { isBadStep, isNotFound, readPage, type Page } from "./steps.ts";
+import { lookAtTurn } from "./turns/aftermath.ts";
+import type { TurnWait } from "./turns/turn-id.ts";
 import { formatWaitId, stepWaitOf, type StepWait } from "./wait-id.ts";
 import { isWaiting, type Step } from "./wire.ts";
 
 export const GONE: Sighting = { kind: "ended", ending: { kind: "gone" } };
 const CANCELLED: Sighting = { kind: "ended", ending: { kind: "gone", cause: "cancelled" } };
-
-const NOT_FOUND = /trajectory not found/;
-const NOT_TAKEN = /input not registered|run state not found|trajectory not found/;
 
 /** What one server shows of a wait right now. */
 export async function lookAt(
@@ -26,7 +24,7 @@ export async function lookAt(
     page = await readPage(server.rpc, id, wait.index);
   } catch (error) {
     const detail = messageOf(error);
-    if (NOT_FOUND.test(detail)) return absent(server);
+    if (isNotFound(error)) return absent(server);
     if (!isBadStep(error)) return { kind: "unreadable", detail };
     page = [undefined];
   }
@@ -51,8 +49,27 @@ export async function lookAt(
   return {
     kind: "waiting",
     wait: conversation.waitOf(wait, prompt),
-    answer: (choice, reason) => answer(server, id, wait, prompt.reply(choice, reason)),
+    answer: (reply) => {
+      const { trajectory: trajectoryId, index: stepIndex, variant } = wait;
+      const interaction = { trajectoryId, stepIndex, [variant]: prompt.reply(reply) };
+      return server.deliver("HandleCascadeUserInteraction", { cascadeId: id, interaction });
+    },
   };
+}
+
+/** What one server shows of a plan or a review right now. */
+export async function lookAfter(
+  server: LanguageServer,
+  id: string,
+  wait: TurnWait,
+): Promise<Sighting> {
+  try {
+    if (!server.conversations.has(id)) await server.refreshOrThrow();
+    const conversation = server.conversations.get(id);
+    return conversation ? await lookAtTurn(server, conversation, wait) : absent(server);
+  } catch (error) {
+    return isNotFound(error) ? absent(server) : { kind: "unreadable", detail: messageOf(error) };
+  }
 }
 
 function isSameWait(wait: StepWait, step: Step): boolean {
@@ -79,24 +96,4 @@ function withoutStep(conversation: Conversation, wait: StepWait): Sighting {
     detail: "the step is too large or damaged to be read",
     damaged: true,
   };
-}
-
-async function answer(
-  server: LanguageServer,
-  cascadeId: string,
-  { trajectory, index, variant }: StepWait,
-  reply: object,
-): Promise<Delivery> {
-  try {
-    const interaction = { trajectoryId: trajectory, stepIndex: index, [variant]: reply };
-    await server.rpc.write("HandleCascadeUserInteraction", { cascadeId, interaction });
-    return { kind: "accepted" };
-  } catch (error) {
-    if (!(error instanceof RpcError)) return { kind: "unknown" };
-    const { status, message } = error;
-    const turnedAway = typeof status === "number" && status >= 400 && status < 500;
-    const refused = status === "unsent" || turnedAway || NOT_TAKEN.test(message);
-    if (refused) server.refusedAt = Date.now();
-    return refused ? { kind: "refused", detail: message } : { kind: "unknown" };
-  }
 }

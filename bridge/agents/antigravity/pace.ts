@@ -11,6 +11,10 @@ export const PACE = {
   idleListMs: 2 * SECOND_MS,
   /** With streams: a read now and then, in case one has gone quiet without ending. */
   safetyMs: 30 * SECOND_MS,
+  /** With streams: how soon a reply that is still growing is read, for its progress. */
+  growingMs: SECOND_MS,
+  /** During a turn: its artifacts. */
+  artifactsMs: 2 * SECOND_MS,
   /** A stream starts with every step, so it is kept for a while between turns. */
   lingerMs: 10 * MINUTE_MS,
   /** A server this new may not have loaded a conversation yet. */

@@ -2,7 +2,9 @@
 // `requestedInteraction` decides both: an answer under any other key fails the step.
 import * as z from "zod";
 import type { Ask, Choice } from "../../../protocol/request.ts";
+import type { Reply } from "../adapter.ts";
 import { uriToPath } from "./paths.ts";
+import { questionPrompt } from "./question.ts";
 import { detailsOf, type Details } from "./step-details.ts";
 import type { StepWait } from "./wait-id.ts";
 import type { Step } from "./wire.ts";
@@ -10,7 +12,7 @@ import type { Step } from "./wire.ts";
 export interface Prompt {
   ask: Ask;
   /** What goes under the variant's key, for each choice that `ask` offers. */
-  reply(choice: string, reason: string | undefined): object;
+  reply(reply: Reply): object;
 }
 
 type Reading = Pick<Ask, "action" | "subject" | "note" | "choices"> & Pick<Prompt, "reply">;
@@ -49,7 +51,7 @@ const permission: Reader = (request, { command, call }) => {
   const { action, target } = resource;
   const offer = {
     choices: [ONCE, CONVERSATION, { ...DENY, takesReason: true }],
-    reply: (choice: string, given: string | undefined): object =>
+    reply: ({ choice, reason: given }: Reply): object =>
       choice === DENY.id ? { allow: false, userDenyInstruction: given } : grant(choice),
   };
   if (action === "command" || action === "unsandboxed") {
@@ -78,7 +80,7 @@ const filePermission: Reader = (request, _, step) => {
     subject: uriToPath(absolutePathUri, process.platform) ?? absolutePathUri,
     note: sentences(isDirectory && "A whole folder.", BLOCK_REASONS.get(blockReason)),
     choices: [ONCE, CONVERSATION, DENY],
-    reply: (choice) => ({
+    reply: ({ choice }) => ({
       ...(choice === DENY.id ? { allow: false } : grant(choice)),
       absolutePathUri,
     }),
@@ -89,7 +91,7 @@ const runCommand: Reader = (_, { command }) => ({
   action: "command",
   subject: command,
   choices: [ONCE, DENY],
-  reply: (choice) =>
+  reply: ({ choice }) =>
     choice === DENY.id
       ? { confirm: false }
       : { confirm: true, proposedCommandLine: command, submittedCommandLine: command },
@@ -101,7 +103,7 @@ function confirm(action: Ask["action"], bare = ""): Reader {
     action,
     subject: call || bare,
     choices: [ONCE, DENY],
-    reply: (choice) => ({ confirm: choice !== DENY.id }),
+    reply: ({ choice }) => ({ confirm: choice !== DENY.id }),
   });
 }
 
@@ -128,13 +130,14 @@ const READERS = new Map<string, Reader>(
 export function promptOf(step: Step, wait: StepWait, workspace: string): Prompt {
   const reader = READERS.get(wait.variant);
   const request = step.requestedInteraction[wait.variant];
-  if (!reader) return deskPrompt(workspace, describeOther(request), kindOf(wait));
   const source = step.metadata.sourceTrajectoryStepInfo;
   const addressed =
     wait.trajectory !== "" &&
     (!source?.trajectoryId ||
       (source.trajectoryId === wait.trajectory && source.stepIndex === wait.index));
   try {
+    if (wait.variant === "askQuestion" && addressed) return questionPrompt(request, workspace);
+    if (!reader) return deskPrompt(workspace, describeOther(request), kindOf(wait));
     const details = detailsOf(step);
     const { reply, choices, ...shown } = reader(request, details, step);
     if (!addressed) {

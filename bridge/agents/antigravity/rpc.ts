@@ -8,8 +8,16 @@ import type { Endpoint } from "./discovery/index.ts";
 import { envelope, EnvelopeReader } from "./envelope.ts";
 
 // The token also unlocks running commands, so these are the only methods that can be named.
-type Read = "GetWorkspaceInfos" | "GetAllCascadeTrajectories" | "GetCascadeTrajectorySteps";
-type Write = "HandleCascadeUserInteraction";
+type Read =
+  | "GetWorkspaceInfos"
+  | "GetAllCascadeTrajectories"
+  | "GetCascadeTrajectorySteps"
+  | "GetUserStatus";
+export type Write =
+  | "HandleCascadeUserInteraction"
+  | "SendUserCascadeMessage"
+  | "StartCascade"
+  | "CancelCascadeInvocation";
 export type Streamed = "JetboxSubscribeToSummaries" | "StreamAgentStateUpdates";
 
 const SERVICE = "/exa.language_server_pb.LanguageServerService/";
@@ -49,8 +57,8 @@ export class Rpc {
   }
 
   /** Never repeated: a call that got no answer may still have had its effect. */
-  async write(method: Write, body: object): Promise<void> {
-    await this.call(method, body, false);
+  write(method: Write, body: object): Promise<string> {
+    return this.call(method, body, false);
   }
 
   /** Settles when the stream ends, which `signal` can bring about. */

@@ -5,25 +5,42 @@ import { Backoff } from "../../backoff.ts";
 import { coalesce } from "../../coalesce.ts";
 import { realFolder } from "../../state/folders.ts";
 import { Timer } from "../../timer.ts";
-import type { AdapterContext } from "../adapter.ts";
+import type { AdapterContext, Delivery, Editor } from "../adapter.ts";
 import { Conversation } from "./conversation.ts";
 import type { Endpoint } from "./discovery/index.ts";
 import type { Pace } from "./pace.ts";
 import { samePath, uriToPath } from "./paths.ts";
-import { Rpc, RpcError, type Streamed } from "./rpc.ts";
+import { Rpc, RpcError, type Streamed, type Write } from "./rpc.ts";
 import { Subscription } from "./subscription.ts";
+import { parseTurnId, type TurnWait } from "./turns/turn-id.ts";
 import { SummaryList, SummaryUpdate, type Summaries, type Summary } from "./wire.ts";
 
-interface Context extends Pick<AdapterContext, "folder" | "onWaiting" | "onMissing" | "onHealth"> {
+export interface Setting {
   pace: Pace;
+  /** The user's home folder, where the agent keeps its artifacts. */
+  home: string;
+  editor: Editor | undefined;
+  /** When the adapter started. */
+  since: number;
+}
+
+interface Context extends AdapterContext, Setting {
+  onTurnWait(conversation: string, wait: TurnWait): void;
   /** Nothing listens on its port any more, or its token has stopped working. */
   onLost(): void;
 }
+
+const NOT_TAKEN =
+  /input not registered|run state not found|trajectory not found|already running|neither PlanModel/;
+const FROZEN =
+  "Antigravity took a prompt and never showed it. Quit it fully and start it again: reloading the window is not enough.";
 
 /** One running language server, and those of its conversations that belong to our workspace. */
 export class LanguageServer {
   readonly rpc: Rpc;
   readonly folder: string;
+  readonly home: string;
+  readonly editor: Editor | undefined;
   readonly conversations = new Map<string, Conversation>();
   /** Lists the conversations again. */
   readonly refresh = coalesce(() => this.list());
@@ -31,6 +48,10 @@ export class LanguageServer {
   readAt: number | undefined;
   /** When it last turned an answer away. */
   refusedAt = 0;
+  /** How many conversations it lists, in any folder. */
+  listed = 0;
+  /** After a window reload it can answer every call and do nothing. A new turn clears this. */
+  private frozen = false;
   private listProblem: string | undefined;
   private readonly foundAt = Date.now();
   private activeAt = Date.now();
@@ -48,7 +69,7 @@ export class LanguageServer {
     private readonly context: Context,
   ) {
     this.rpc = new Rpc(endpoint, context.pace.callMs);
-    this.folder = context.folder;
+    ({ folder: this.folder, home: this.home, editor: this.editor } = context);
     void this.refresh();
   }
 
@@ -58,7 +79,45 @@ export class LanguageServer {
 
   get problem(): string | undefined {
     const conversations = [...this.conversations.values()];
-    return this.listProblem ?? conversations.find(({ problem }) => problem)?.problem;
+    const unreadable = this.listProblem ?? conversations.find(({ problem }) => problem)?.problem;
+    return unreadable ?? (this.frozen ? FROZEN : undefined);
+  }
+
+  setFrozen(frozen: boolean): void {
+    if (frozen === this.frozen) return;
+    this.frozen = frozen;
+    this.context.onHealth();
+  }
+
+  async refreshOrThrow(): Promise<void> {
+    await this.refresh();
+    if (!this.ready) throw new Error("Antigravity's conversations cannot be listed");
+  }
+
+  /** Makes one call, and never throws. A method that this build lacks is `declined`. */
+  async deliver(method: Write, body: object): Promise<Delivery> {
+    try {
+      await this.rpc.write(method, body);
+      return { kind: "accepted" };
+    } catch (error) {
+      if (!(error instanceof RpcError)) return { kind: "unknown" };
+      const { status, message } = error;
+      if (status === 404) {
+        return { kind: "refused", cause: "declined", detail: `This Antigravity has no ${method}.` };
+      }
+      const turnedAway = typeof status === "number" && status >= 400 && status < 500;
+      const refused = status === "unsent" || turnedAway || NOT_TAKEN.test(message);
+      if (refused) this.refusedAt = Date.now();
+      return refused ? { kind: "refused", detail: message } : { kind: "unknown" };
+    }
+  }
+
+  resume(id: string, turn: string): void {
+    const [conversation, parsed] = [this.conversations.get(id), parseTurnId(turn)];
+    if (conversation && parsed) return conversation.resume(parsed);
+    if (!this.ready || this.starting) return;
+    const gone = { conversation: id, title: "", folders: [] };
+    this.context.onEvent(gone, { type: "turn_end", turn, end: "stopped", tookMs: 0 });
   }
 
   stop(): void {
@@ -123,6 +182,7 @@ export class LanguageServer {
   private takeList(summaries: Summaries): void {
     this.realPaths = new Map();
     this.listProblem = undefined;
+    this.listed = Object.keys(summaries).length;
     for (const id of new Set([...this.conversations.keys(), ...Object.keys(summaries)])) {
       const summary = summaries[id];
       if (!summary && id in summaries) {
@@ -141,11 +201,16 @@ export class LanguageServer {
       this.conversations.delete(id);
       return known?.abandon();
     }
-    if (summary.running) this.activeAt = Date.now();
+    if (summary.running || summary.stepCount !== known?.summary.stepCount)
+      this.activeAt = Date.now();
     if (known) return known.update(summary, folders);
     const { rpc, missingStreams } = this;
     const onRead = (worked: boolean): void => this.onRead(worked);
-    const context = { ...this.context, rpc, missingStreams, onRead };
+    const onEvent: Context["onEvent"] = (source, event) => {
+      if (event.type === "turn_start") this.setFrozen(false);
+      this.context.onEvent(source, event);
+    };
+    const context = { ...this.context, rpc, missingStreams, onRead, onEvent };
     this.conversations.set(id, new Conversation(id, summary, folders, context));
   }
 

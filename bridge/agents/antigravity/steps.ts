@@ -28,6 +28,27 @@ export async function readPageOrGap(rpc: Rpc, cascadeId: string, offset: number)
   }
 }
 
+/** Every step from `offset` on, or up to the page that holds the first prompt after a given index. */
+export async function readFrom(
+  rpc: Rpc,
+  cascadeId: string,
+  offset: number,
+  { pastInputAfter = Infinity } = {},
+): Promise<Page> {
+  const steps: Page = [];
+  for (;;) {
+    const at = offset + steps.length;
+    const page = await readPageOrGap(rpc, cascadeId, at);
+    for (const step of page) steps.push(step);
+    const later = page.slice(Math.max(0, pastInputAfter + 1 - at));
+    if (page.length === 0 || later.some((step) => step && "userInput" in step)) return steps;
+  }
+}
+
+export function isNotFound(error: unknown): boolean {
+  return error instanceof RpcError && /trajectory not found/.test(error.message);
+}
+
 export function isBadStep(error: unknown): error is RpcError {
   return (
     error instanceof RpcError && (OVERSIZED.test(error.message) || INVALID.test(error.message))

@@ -12,6 +12,7 @@ export const Step = z.looseObject({
   metadata: z
     .looseObject({
       createdAt: text,
+      completedAt: text,
       internalMetadata: z
         .object({ statusTransitions: z.array(z.object({ updatedStatus: text })).default([]) })
         .prefault({}),
@@ -106,4 +107,10 @@ export function isWaiting(step: Step | undefined): step is Step {
 
 export function isUnfinished(step: Step): boolean {
   return ["GENERATING", "QUEUED", "PENDING", "RUNNING", "WAITING"].includes(statusOf(step));
+}
+
+export function wasCancelled(step: Step): boolean {
+  const cut =
+    statusOf(step) === "ERROR" && JSON.stringify(step.error ?? "").includes("context canceled");
+  return cut || ["CANCELED", "INTERRUPTED", "HALTED"].includes(statusOf(step));
 }

@@ -40,7 +40,7 @@ const BECAUSE: Record<Cause, string> = {
   unreachable: "The agent could not be reached.",
   refused: "The agent refused the answer.",
   declined: "Nothing was done.",
-  partial: "It was applied only in part. What is left is shown above.",
+  partial: "Not all of it could be confirmed. What is still pending is shown above.",
   superseded: "The conversation has moved on.",
   unattributed: "The agent holds this answer, though the desk may have given the same one first.",
   timed_out: "The agent's prompt timed out.",

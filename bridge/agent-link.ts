@@ -1,0 +1,99 @@
+import type { AgentStatus, DownFrame } from "../protocol/frames.ts";
+import { LIMITS } from "../protocol/limits.ts";
+import { clip } from "../protocol/text.ts";
+import type { AgentContext, LinkContext } from "./agent-context.ts";
+import type { Adapter, Agent, Source } from "./agents/adapter.ts";
+import { Commands } from "./commands/commands.ts";
+import { answerQuery } from "./commands/queries.ts";
+import { Narrator } from "./conversations/narrator.ts";
+import { AgentWaits } from "./waits/agent-waits.ts";
+import type { Workspace } from "./workspace.ts";
+
+/** Joins one agent in one workspace to its project's link. */
+export class AgentLink {
+  readonly adapter: Adapter;
+  readonly waits: AgentWaits;
+  private readonly context: AgentContext;
+  private readonly commands: Commands;
+  private readonly narrator: Narrator;
+  private wasReady = false;
+  private explained: string | undefined;
+
+  constructor(
+    readonly workspace: Workspace,
+    readonly agent: Agent,
+    link: LinkContext,
+  ) {
+    const context = (this.context = {
+      ...link,
+      workspace,
+      ref: { workspace: workspace.id, agent: agent.id },
+      agentName: agent.name,
+      adapter: () => this.adapter,
+      allowed: (source: Pick<Source, "folders">) => this.allowed(source),
+    });
+    this.waits = new AgentWaits(context);
+    this.commands = new Commands(context);
+    this.narrator = new Narrator(context);
+    this.adapter = agent.start({
+      folder: workspace.folder,
+      log: link.log,
+      onWaiting: (wait) => {
+        this.waits.follow(wait).seen(wait);
+        link.onChange();
+      },
+      onMissing: (id) => void this.waits.find(id)?.examine(),
+      onEvent: (source, event) => this.narrator.event(source, event),
+      onProgress: (source, progress) => this.narrator.progress(source, progress),
+      onHealth: () => {
+        // A server that restarted knows nothing of what the last one showed.
+        const { ready } = this.adapter.health();
+        if (ready && !this.wasReady) for (const wait of this.waits.all()) wait.relink();
+        this.wasReady = ready;
+        link.onChange();
+      },
+    });
+  }
+
+  receive(frame: Extract<DownFrame, { ref: unknown }>): void {
+    switch (frame.type) {
+      case "watch":
+        return this.waits.follow(frame.ref).watch();
+      case "decision":
+        return this.waits.follow(frame.ref).decide(frame);
+      case "resume":
+        return this.adapter.resume(frame.ref.conversation, frame.turn);
+      case "start":
+      case "prompt":
+      case "stop":
+        return this.commands.take(frame);
+      case "models":
+      case "diff":
+        return void answerQuery(frame, this.context);
+    }
+  }
+
+  status(): AgentStatus {
+    const { ready, problem } = this.adapter.health();
+    const { ref, agentName } = this.context;
+    const brief = problem && clip(problem, LIMITS.detailChars);
+    return { ...ref, folderName: this.workspace.project.name, agentName, ready, problem: brief };
+  }
+
+  stop(): void {
+    for (const part of [this.adapter, this.commands, this.narrator, ...this.waits.all()]) {
+      part.stop();
+    }
+  }
+
+  private allowed(source: Pick<Source, "folders">): boolean {
+    const { folders, log } = this.context;
+    if (!folders.isEnabled(this.workspace.folder)) return false;
+    const off = source.folders.find((folder) => !folders.isEnabled(folder));
+    if (off !== undefined && off !== this.explained) {
+      this.explained = off;
+      log.warn(`A conversation stays at the desk: it spans ${off}, which is off.`);
+    }
+    return off === undefined;
+  }
+}

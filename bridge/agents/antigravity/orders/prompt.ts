@@ -1,0 +1,112 @@
+import type { CommandResult } from "../../../../protocol/conversation.ts";
+import { LIMITS } from "../../../../protocol/limits.ts";
+import type { Delivery, Editor, Prepared, PromptOrder } from "../../adapter.ts";
+import type { LanguageServer } from "../server.ts";
+import { readFrom, readPage } from "../steps.ts";
+import { lookAtTurn } from "../turns/aftermath.ts";
+import { ATTACHED, noteOf } from "../turns/notes.ts";
+import { parseTurnWait, type TurnWait } from "../turns/turn-id.ts";
+import { configFor, modelOf, sendMessage } from "./message.ts";
+import { listModels } from "./models.ts";
+import { declined, NO_CONVERSATION, OPEN_CONVERSATION } from "./results.ts";
+
+const SEND_PROMPT = "antigravity.sendPromptToAgentPanel";
+
+export async function preparePrompt(server: LanguageServer, order: PromptOrder): Promise<Prepared> {
+  const conversation = server.conversations.get(order.conversation);
+  // One that we have just started may not be listed until its first step.
+  if (!conversation && (await readPage(server.rpc, order.conversation, 0)).length > 0) {
+    return declined(NO_CONVERSATION);
+  }
+  if (conversation?.busy) return { kind: "declined", result: { result: "busy" } };
+  if (!order.acceptEdits && (await hasOpenReview(server, order.conversation))) {
+    return { kind: "declined", result: { result: "confirm" } };
+  }
+
+  const images = order.files.filter((file) => file.kind === "image");
+  const listed = order.model !== undefined || images.length > 0 ? await listModels(server.rpc) : [];
+  const wanted = order.model?.toLowerCase();
+  const chosen = listed.find(({ model }) =>
+    [model.id, model.label].some((name) => name.toLowerCase() === wanted),
+  );
+  if (wanted !== undefined && !chosen) return declined("The agent has no such model.");
+  const config = await configFor(server, order.conversation, chosen?.model.id);
+  const blind = listed.find(({ model }) => model.id === modelOf(config))?.takesImages === false;
+  const skipped = blind
+    ? images.map(({ name }) => ({ name, reason: "the model takes no images" }))
+    : [];
+
+  const attached = order.files.flatMap((file) =>
+    file.kind === "text" ? `${ATTACHED}${JSON.stringify(file.name)} ---\n${file.text}` : [],
+  );
+  const items = [order.text, ...attached].filter(Boolean).map((text) => ({ text }));
+  const media = (blind ? [] : images).map(({ mimeType, bytes }) => ({
+    mimeType,
+    inlineData: bytes.toString("base64"),
+  }));
+  if (items.length + media.length === 0) return declined("Nothing was left to send.", skipped);
+  return {
+    kind: "ready",
+    folders: conversation?.folders ?? [],
+    mark: String(conversation?.summary.stepCount ?? 0),
+    skipped,
+    send: async () => {
+      const delivery = await sendMessage(server, order.conversation, { items, media }, config);
+      const plain = order.files.length === 0 && order.model === undefined;
+      const missing = delivery.kind === "refused" && delivery.cause === "declined";
+      const alone = server.listed === 1 && conversation !== undefined;
+      if (!missing || !plain || !alone || !server.editor) return resultOf(delivery);
+      return (await sendInPanel(server.editor, order)) ? undefined : resultOf(delivery);
+    },
+  };
+}
+
+/** The call gives no id, so the proof is a new step that holds the very text. */
+export async function showsPrompt(
+  { rpc }: LanguageServer,
+  { conversation, text }: PromptOrder,
+  mark: string,
+): Promise<boolean> {
+  const notes = (await readFrom(rpc, conversation, Number(mark))).map(
+    (step) => step && noteOf(step),
+  );
+  return notes.some((note) => note?.kind === "input" && note.text === text.trim());
+}
+
+/** A message can accept the whole window's pending edits, whichever conversation made them. */
+async function hasOpenReview(server: LanguageServer, target: string): Promise<boolean> {
+  for (const conversation of server.conversations.values()) {
+    const { lastUserInputStepIndex: index, lastModifiedTime } = conversation.summary;
+    if (Date.now() - Date.parse(lastModifiedTime) > LIMITS.reviewMs) continue;
+    const latest: TurnWait = { kind: "review", turn: { index, createdAt: "" } };
+    const standing = [...conversation.follower.standing].flatMap((id) => parseTurnWait(id) ?? []);
+    const reviews = standing.filter(({ kind }) => kind === "review");
+    // Its own review may have ended a moment ago, and not be standing yet.
+    for (const review of conversation.id === target ? [latest] : reviews) {
+      if ((await lookAtTurn(server, conversation, review)).kind === "waiting") return true;
+    }
+  }
+  return false;
+}
+
+/**
+ * The editor's command names no conversation, and nothing says which one its panel shows. So it is
+ * used only on a build without the call, for the only conversation that there is.
+ */
+async function sendInPanel(editor: Editor, { conversation, text }: PromptOrder): Promise<boolean> {
+  try {
+    const commands = await editor.commands();
+    if (!commands.includes(OPEN_CONVERSATION) || !commands.includes(SEND_PROMPT)) return false;
+    await editor.run(OPEN_CONVERSATION, conversation);
+  } catch {
+    return false;
+  }
+  await editor.run(SEND_PROMPT, text).catch(() => {});
+  return true;
+}
+
+function resultOf(delivery: Delivery): CommandResult | undefined {
+  if (delivery.kind !== "refused") return undefined;
+  const busy = /already running/.test(delivery.detail);
+  return busy ? { result: "busy" } : { result: "failed", detail: delivery.detail };
+}

@@ -1,0 +1,175 @@
+import { HOUR_MS } from "../../../../protocol/limits.ts";
+import { Timer } from "../../../timer.ts";
+import type { AdapterContext, Source } from "../../adapter.ts";
+import type { Pace } from "../pace.ts";
+import type { Rpc } from "../rpc.ts";
+import { readFrom } from "../steps.ts";
+import type { Step, Summary } from "../wire.ts";
+import { Artifacts, brainFolders } from "./artifacts.ts";
+import { Transcript, type Listener, type Turn } from "./transcript.ts";
+import { formatTurnId, formatTurnWait, type TurnId, type TurnWait } from "./turn-id.ts";
+
+export interface FollowerContext extends Pick<
+  AdapterContext,
+  "onEvent" | "onProgress" | "onMissing"
+> {
+  rpc: Rpc;
+  pace: Pace;
+  home: string;
+  /** When the adapter started. What ended before then is history. */
+  since: number;
+  /** A turn may have left this to be answered. */
+  onTurnWait(conversation: string, wait: TurnWait): void;
+}
+
+interface Followed {
+  readonly summary: Summary;
+  readonly source: Source;
+  /** In a turn, rather than only running something in the background. */
+  readonly busy: boolean;
+}
+
+/** On first contact with a running turn, replies this far back are told as context. */
+const CONTEXT_STEPS = 30;
+/** On first contact, a plan older than this is history too. */
+const RECENT_MS = HOUR_MS;
+
+/** Follows one conversation's turns: what is said and written, and how each one ends. */
+export class Follower {
+  /** The plans and reviews that stand, and so must be looked at when anything happens. */
+  readonly standing = new Set<string>();
+  /** The first index that it wants read. */
+  readonly from: number;
+  private readonly transcript: Transcript;
+  private readonly artifacts: Artifacts;
+  private readonly artifactTimer = new Timer();
+  /** The turn that was joined late, and whose earlier replies were not told. */
+  private joinedAt: number | undefined;
+  /** The turn is known to have run here, so an idle status means that it has ended. */
+  private ran = false;
+  private stopAskedIn: Turn | undefined;
+  private news = false;
+  private stopped = false;
+
+  constructor(
+    private readonly followed: Followed,
+    private readonly context: FollowerContext,
+  ) {
+    const { summary, source, busy } = followed;
+    const { stepCount, lastUserInputStepIndex: input } = summary;
+    const inputAt = Date.parse(summary.lastUserInputTime) || Date.now();
+    const fresh = Date.parse(summary.lastUserInputTime) >= context.since;
+    this.from = fresh || busy ? input : stepCount;
+    this.joinedAt = busy && !fresh ? input : undefined;
+    this.artifacts = new Artifacts(brainFolders(context.home, source.conversation));
+    const replies = fresh ? 0 : stepCount - CONTEXT_STEPS;
+    this.transcript = new Transcript(this.listener(), { index: this.from, replies, inputAt });
+    const recent = Date.now() - Date.parse(summary.lastModifiedTime) < RECENT_MS;
+    if (this.from === stepCount && stepCount > 0 && recent) {
+      this.leave("plan", { index: input, createdAt: "" });
+    }
+  }
+
+  /** A turn is open, so its end must be looked for. */
+  get inTurn(): boolean {
+    return this.transcript.turn !== undefined;
+  }
+
+  wants(index: number): boolean {
+    return this.transcript.wants(index);
+  }
+
+  take(index: number, step: Step | undefined): void {
+    this.news ||= this.transcript.wants(index);
+    this.transcript.take(index, step);
+  }
+
+  /** After each read. `idle` means that the agent was idle before it, and it missed no step. */
+  settle(idle: boolean): void {
+    const { transcript, context, followed } = this;
+    const { turn } = transcript;
+    this.ran ||= turn !== undefined && followed.busy;
+    // A stale copy in another window, or a turn about to start, looks like one that was stopped.
+    if (idle && (this.ran || turn?.last.end !== "stopped")) {
+      transcript.end(this.stopAskedIn === turn);
+    }
+    const progress = transcript.progress();
+    if (progress) context.onProgress(followed.source, progress);
+    if (!this.news) return;
+    this.news = false;
+    this.tellArtifacts();
+    const { conversation } = followed.source;
+    for (const wait of this.standing) context.onMissing({ conversation, wait });
+  }
+
+  stopAsked(asked: boolean): void {
+    this.stopAskedIn = asked ? this.transcript.turn : undefined;
+    this.ran = true;
+  }
+
+  /** Tells a turn again from its start, unless it is being told. The relay drops what it has heard. */
+  async resume(id: TurnId): Promise<void> {
+    const { turn } = this.transcript;
+    const current = turn !== undefined && turn.id.index <= id.index;
+    if (current) {
+      // The relay knows it by a later step if the agent woke by itself before we joined.
+      if (turn.id.index < id.index) turn.id = id;
+      this.ran = true;
+      if (this.joinedAt === undefined || this.joinedAt > id.index) return;
+      this.joinedAt = undefined;
+    }
+    const { rpc, onEvent } = this.context;
+    const wasBusy = this.followed.busy;
+    const steps = await readFrom(rpc, this.followed.source.conversation, id.index, {
+      pastInputAfter: id.index,
+    });
+    if (this.stopped) return;
+    const replay = new Transcript(this.listener(), { index: id.index });
+    const undone = steps[0]?.metadata.createdAt !== id.createdAt;
+    const over = steps.findIndex((step, at) => at > 0 && step !== undefined && "userInput" in step);
+    for (const [at, step] of steps.entries()) {
+      if (!undone && (over === -1 || at < over)) replay.take(id.index + at, step);
+    }
+    if (undone && !current) {
+      const turnId = formatTurnId(id);
+      onEvent(this.followed.source, { type: "turn_end", turn: turnId, end: "stopped", tookMs: 0 });
+    } else if (!current && (over !== -1 || (!wasBusy && !this.followed.busy))) replay.end();
+  }
+
+  stop(): void {
+    this.stopped = true;
+    this.artifactTimer.stop();
+  }
+
+  private listener(): Listener {
+    const { context, followed } = this;
+    return {
+      trajectory: () => followed.summary.trajectoryId,
+      onEvent: (event) => context.onEvent(followed.source, event),
+      onEnding: (turn) => {
+        this.ran = false;
+        const changed = this.artifacts.changed(turn.startedAt, turn.plan);
+        for (const event of changed) context.onEvent(followed.source, event);
+        if (turn.plan.length > 0) this.leave("plan", turn.id);
+        if (turn.edited) this.leave("review", turn.id);
+      },
+    };
+  }
+
+  /** Once the events of this moment are out, so that a card follows the reply that it concerns. */
+  private leave(kind: TurnWait["kind"], turn: TurnId): void {
+    queueMicrotask(() => {
+      if (turn.createdAt !== "") this.standing.add(formatTurnWait({ kind, turn }));
+      this.context.onTurnWait(this.followed.source.conversation, { kind, turn });
+    });
+  }
+
+  private tellArtifacts(): void {
+    const { turn } = this.transcript;
+    if (!turn) return;
+    for (const event of this.artifacts.changed(turn.startedAt)) {
+      this.context.onEvent(this.followed.source, event);
+    }
+    this.artifactTimer.set(this.context.pace.artifactsMs, () => this.tellArtifacts());
+  }
+}

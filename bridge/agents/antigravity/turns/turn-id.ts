@@ -1,0 +1,36 @@
+import type { Step } from "../wire.ts";
+
+/** A turn is known by its first step. Undoing frees an index, so the time is part of that. */
+export interface TurnId {
+  index: number;
+  createdAt: string;
+}
+
+export function turnAt(index: number, step: Step): TurnId {
+  return { index, createdAt: step.metadata.createdAt };
+}
+
+export function formatTurnId({ index, createdAt }: TurnId): string {
+  return `${index}@${createdAt}`;
+}
+
+export function parseTurnId(id: string): TurnId | undefined {
+  const [, index, createdAt = ""] = /^(\d+)@(.*)$/.exec(id) ?? [];
+  return index === undefined ? undefined : { index: Number(index), createdAt };
+}
+
+/** No step waits behind these. They are what a turn leaves to be answered. */
+export interface TurnWait {
+  kind: "plan" | "review";
+  turn: TurnId;
+}
+
+export function formatTurnWait({ kind, turn }: TurnWait): string {
+  return `${kind}:${formatTurnId(turn)}`;
+}
+
+export function parseTurnWait(id: string): TurnWait | undefined {
+  const [, kind, rest = ""] = /^(plan|review):(.*)$/.exec(id) ?? [];
+  const turn = parseTurnId(rest);
+  return turn && { kind: kind === "plan" ? "plan" : "review", turn };
+}

@@ -1,0 +1,35 @@
+import type { Findings, QueryFrame } from "../../protocol/frames.ts";
+import { LIMITS } from "../../protocol/limits.ts";
+import { messageOf } from "../../protocol/parse.ts";
+import type { AgentContext } from "../agent-context.ts";
+import { outgoingChanges, outgoingLine } from "../conversations/outgoing.ts";
+
+export const SPANS_OFF_FOLDER = "The conversation spans a folder that is off on that machine.";
+
+/** A query changes nothing, so it needs no claim, and its answer no journal. */
+export async function answerQuery(query: QueryFrame, context: AgentContext): Promise<void> {
+  const findings = await find(query, context).catch((error: unknown) => ({
+    problem: outgoingLine(messageOf(error)),
+  }));
+  if (context.allowed({ folders: [] })) {
+    context.send({ type: "findings", query: query.id, ...findings });
+  }
+}
+
+async function find(query: QueryFrame, context: AgentContext): Promise<Findings> {
+  const adapter = context.adapter();
+  if (query.type === "models") {
+    if (!adapter.models) return { problem: `${context.agentName} does not list its models.` };
+    const models = (await adapter.models()).slice(0, 100);
+    return {
+      models: models.map((model) => ({
+        ...model,
+        label: outgoingLine(model.label, LIMITS.nameChars),
+      })),
+    };
+  }
+  if (!adapter.changes) return { problem: `${context.agentName} does not list its edits.` };
+  const changes = await adapter.changes(query.ref.conversation);
+  if (!context.allowed(changes)) return { problem: SPANS_OFF_FOLDER };
+  return { changes: outgoingChanges(changes).changes };
+}
