@@ -11,6 +11,7 @@ import type { Workspace } from "./workspace.ts";
 
 /** What a project's link gives to each of its agents. */
 export interface LinkContext {
+  home: string;
   pairing: Pairing;
   folders: Folders;
   claims: Claims;

@@ -37,6 +37,7 @@ export class AgentLink {
     this.narrator = new Narrator(context);
     this.adapter = agent.start({
       folder: workspace.folder,
+      stateHome: link.home,
       log: link.log,
       onWaiting: (wait) => {
         this.waits.follow(wait).seen(wait);

@@ -69,11 +69,13 @@ export class Bridge {
     return {
       state: this.state(),
       openRequests: agents.flatMap(({ waits }) => waits.all()).filter(({ asks }) => asks).length,
-      agents: agents.map(({ adapter, workspace, agent }) => ({
-        ...adapter.health(),
-        folder: workspace.folder,
-        name: agent.name,
-      })),
+      agents: agents
+        .map(({ adapter, workspace, agent }) => ({
+          ...adapter.health(),
+          folder: workspace.folder,
+          name: agent.name,
+        }))
+        .filter(({ absent }) => !absent),
     };
   }
 

@@ -119,7 +119,8 @@ export class ProjectLink {
   }
 
   private changed(): void {
-    const agents = this.enabled().map((agent) => agent.status());
+    const present = this.enabled().filter(({ adapter }) => !adapter.health().absent);
+    const agents = present.map((agent) => agent.status());
     const status = JSON.stringify(agents);
     if (status !== this.toldStatus && this.link.send({ type: "status", agents })) {
       this.toldStatus = status;

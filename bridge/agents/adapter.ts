@@ -93,6 +93,8 @@ export type Prepared =
 export interface Health {
   /** The agent can be read and answered. */
   ready: boolean;
+  /** It is not on this machine, which is no problem: nothing is said of it anywhere. */
+  absent?: boolean;
   problem?: string;
   /** More on the problem, which may name folders that are off and so stays on this machine. */
   hint?: string;
@@ -103,6 +105,8 @@ export interface Health {
 export interface AdapterContext {
   /** A real path. The adapter speaks of this workspace's conversations and no others. */
   folder: string;
+  /** The state folder, which all of this machine's bridges share. */
+  stateHome: string;
   log: Log;
   /** May be told the same wait any number of times. */
   onWaiting(wait: Wait): void;

@@ -1,4 +1,5 @@
-import { homedir, release } from "node:os";
+import { release } from "node:os";
+import { resolveHome } from "../../home.ts";
 import { linuxPorts, linuxProcesses } from "./linux.ts";
 import { macosPorts, macosProcesses } from "./macos.ts";
 import { type Run, runProgram } from "./run.ts";
@@ -11,7 +12,7 @@ const SHARE_MS = 1000;
 export function systemHost(): Host {
   return {
     ...scanner(process.platform, runProgram),
-    home: homedir(),
+    home: resolveHome(),
     isAlive,
     insideWsl: process.platform === "linux" && /microsoft/i.test(release()),
   };

@@ -1,0 +1,62 @@
+import type { Adapter, AdapterContext } from "./adapter.ts";
+import type { Hooks } from "./hooks/hooks.ts";
+
+/** Set in every agent that a bridge starts. A hook that sees it returns at once. */
+export const CHILD_MARK = "GRAVITY_RELAY_ACP";
+
+/** The account that agents run under. */
+export interface User {
+  /** From `resolveHome`. */
+  home: string;
+  env: NodeJS.ProcessEnv;
+}
+
+/** All that is known of one terminal agent. No other file may depend on which agent it has. */
+export interface Description {
+  /** What `/new agent:` takes. It is stored with conversations, so it never changes. */
+  id: string;
+  name: string;
+  /** The command that a person runs in a terminal. */
+  program: string;
+  checked: "with the real program" | "from documentation only";
+  acp: Acp;
+  sessions: SessionStore;
+  /** Without it, the agent is started from Discord only. */
+  hooks?: Hooks;
+}
+
+/** How to run the agent as an Agent Client Protocol server. */
+export interface Acp {
+  command: string;
+  args: string[];
+  /** What makes it ask before it acts. All of it is applied to every new or loaded session. */
+  asking: {
+    mode?: string;
+    options?: Record<string, string | boolean>;
+    env?: Record<string, string>;
+  };
+  minVersion?: string;
+  /** The remedies for a missing program and a missing sign-in, as sentences. */
+  install: string;
+  signIn: string;
+  /** It is not started until the owner has accepted this, on that machine. */
+  warning?: string;
+}
+
+export interface SessionStore {
+  /** The file or folder in which the agent keeps its sessions. */
+  path(user: User): string;
+  /** The folders that a session is for. Throws, with the reason, if the store does not say. */
+  foldersOf(session: string, path: string): Promise<string[]>;
+}
+
+/** The half of an agent's adapter that follows the sessions which people start in terminals. */
+export interface DeskPart extends Adapter {
+  /** Whether a terminal may still be running it. If none is, a prompt continues it through ACP. */
+  holds(conversation: string): Promise<boolean>;
+}
+
+export interface PartContext extends AdapterContext {
+  agent: Description;
+  user: User;
+}

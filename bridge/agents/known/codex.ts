@@ -1,0 +1,28 @@
+import { join } from "node:path";
+import * as z from "zod";
+import type { Description } from "../description.ts";
+import { findFile, firstLineLike } from "../sessions/files.ts";
+
+const Opening = z.object({ payload: z.object({ cwd: z.string() }) });
+
+export const codex: Description = {
+  id: "codex",
+  name: "Codex",
+  program: "codex",
+  checked: "with the real program",
+  acp: {
+    command: "codex-acp",
+    args: [],
+    // It starts, and loads, in `agent`, where a model answers in our place.
+    asking: { mode: "read-only" },
+    install: "Run `npm install -g @agentclientprotocol/codex-acp`.",
+    signIn: "Run `codex login` on that machine.",
+  },
+  sessions: {
+    path: ({ home, env }) => join(env.CODEX_HOME?.trim() || join(home, ".codex"), "sessions"),
+    async foldersOf(session, path) {
+      const file = await findFile(path, 3, (name) => name.endsWith(`-${session}.jsonl`));
+      return [(await firstLineLike(Opening, file)).payload.cwd];
+    },
+  },
+};

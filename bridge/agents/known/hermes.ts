@@ -1,0 +1,24 @@
+import { join } from "node:path";
+import type { Description } from "../description.ts";
+import { readCell } from "../sessions/sqlite.ts";
+
+export const hermes: Description = {
+  id: "hermes",
+  name: "Hermes",
+  program: "hermes",
+  checked: "from documentation only",
+  acp: {
+    command: "hermes",
+    args: ["acp"],
+    // It always asks, but only about the commands that it rates dangerous.
+    asking: {},
+    install: "Install Hermes with its `acp` extra, and test that with `hermes acp --check`.",
+    signIn: "Run `hermes` on that machine, and choose a provider.",
+  },
+  sessions: {
+    path: ({ home, env }) => join(env.HERMES_HOME?.trim() || join(home, ".hermes"), "state.db"),
+    async foldersOf(session, path) {
+      return [await readCell(path, { table: "sessions", column: "cwd", key: "id" }, session)];
+    },
+  },
+};

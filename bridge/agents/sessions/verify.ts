@@ -1,0 +1,33 @@
+import { isAbsolute, relative, sep } from "node:path";
+import { messageOf } from "../../../protocol/parse.ts";
+import { realFolder } from "../../state/folders.ts";
+import type { Description, User } from "../description.ts";
+
+export type Verdict = { belongs: "yes" | "no" } | { belongs: "unknown"; reason: string };
+
+/** It becomes part of a path and of a query. */
+const SESSION_ID = /^\w[\w.:-]{0,199}$/;
+
+/** Whether the agent's own store places a session in this workspace, or in a folder inside it. */
+export async function verifySession(
+  agent: Description,
+  session: string,
+  workspace: string,
+  user: User,
+): Promise<Verdict> {
+  try {
+    if (!SESSION_ID.test(session)) throw new Error("That is not a session's id.");
+    const folders = await agent.sessions.foldersOf(session, agent.sessions.path(user));
+    if (folders.length === 0 || !folders.every((folder) => isAbsolute(folder))) {
+      throw new Error(`${agent.name} recorded no folder for it.`);
+    }
+    return { belongs: folders.every((folder) => isWithin(workspace, folder)) ? "yes" : "no" };
+  } catch (error) {
+    return { belongs: "unknown", reason: messageOf(error) };
+  }
+}
+
+function isWithin(workspace: string, folder: string): boolean {
+  const path = relative(realFolder(workspace), realFolder(folder));
+  return path.split(sep)[0] !== ".." && !isAbsolute(path);
+}
