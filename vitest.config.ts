@@ -12,7 +12,20 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: "main", include: ["test/**/*.test.ts"], exclude: ["test/browser/**"] },
+        test: {
+          name: "main",
+          include: ["test/**/*.test.ts"],
+          exclude: ["test/browser/**", "test/agents/**"],
+        },
+      },
+      {
+        extends: true,
+        test: {
+          name: "agents",
+          include: ["test/agents/*.test.ts"],
+          testTimeout: 240_000,
+          expect: { poll: { timeout: 60_000, interval: 50 } },
+        },
       },
       { extends: true, test: { name: "browser", include: ["test/browser/*.test.ts"] } },
     ],
