@@ -5,7 +5,7 @@ import type { Agent, Health } from "./agents/adapter.ts";
 import { Farewells } from "./farewells.ts";
 import type { LinkState } from "./link.ts";
 import type { Log } from "./log.ts";
-import { ProjectLink } from "./project-link.ts";
+import { ProjectLink, type Auto } from "./project-link.ts";
 import { Claims } from "./state/claims.ts";
 import { Folders, realFolder } from "./state/folders.ts";
 import { readPairing, type Pairing } from "./state/pairing.ts";
@@ -32,6 +32,8 @@ export type BridgeState =
 export interface BridgeStatus {
   state: BridgeState;
   openRequests: number;
+  /** One entry for each project in which auto mode is on. */
+  auto: Auto[];
   agents: (Health & { folder: string; name: string })[];
 }
 
@@ -69,6 +71,9 @@ export class Bridge {
     return {
       state: this.state(),
       openRequests: agents.flatMap(({ waits }) => waits.all()).filter(({ asks }) => asks).length,
+      auto: [...this.projects.values()]
+        .flatMap(({ auto }) => auto ?? [])
+        .filter(({ until = Infinity }) => until > this.timing.now()),
       agents: agents
         .map(({ adapter, workspace, agent }) => ({
           ...adapter.health(),

@@ -25,16 +25,24 @@ export interface ProjectOptions {
   onChange: () => void;
 }
 
+/** Auto mode, while it is on. `until` is on this machine's clock, and absent for "until turned off". */
+export interface Auto {
+  project: string;
+  until?: number;
+}
+
 /** Joins the agents in one project's workspaces to that project's socket. */
 export class ProjectLink {
   readonly link: Link;
   agents: AgentLink[] = [];
+  /** As the relay last told it. It is never stored here, so the two cannot disagree for long. */
+  auto: Auto | undefined;
   private readonly journal: Journal;
   private readonly roomLater = new Timer();
   private toldStatus: string | undefined;
 
   constructor(
-    project: ConnectQuery,
+    private readonly project: ConnectQuery,
     private readonly options: ProjectOptions,
   ) {
     const { home, pairing, log } = options;
@@ -82,6 +90,12 @@ export class ProjectLink {
         this.resync();
         this.toldStatus = undefined;
         return this.changed();
+      case "auto": {
+        const aheadMs = this.link.relayNow() - this.options.timing.now();
+        const until = frame.until === undefined ? undefined : frame.until - aheadMs;
+        this.auto = frame.on ? { project: this.project.name, until } : undefined;
+        return this.options.onChange();
+      }
       case "ack":
         return this.journal.remove(frame.id);
       case "refused":

@@ -127,6 +127,8 @@ export const DownFrame = z.discriminatedUnion("type", [
   DecisionFrame,
   ...CommandFrames,
   ...QueryFrames,
+  /** After each welcome, and each change. Without `until`, it is on until turned off. */
+  z.object({ type: z.literal("auto"), on: z.boolean(), until: z.number().optional() }),
   z.object({ type: z.literal("ack"), id: Slug }),
   z.object({
     type: z.literal("refused"),

@@ -62,15 +62,37 @@ export const Ask = z.object({
   changes: Changes.optional(),
   note: Field.optional(),
   folder: Field,
+  /** The command would run outside the agent's own sandbox. */
+  unsandboxed: z.boolean().optional(),
   choices: z.array(Choice).max(8),
 });
 export type Ask = z.infer<typeof Ask>;
+
+/** What only the machine knows, and rules and the seat belt need. The folders are real paths. */
+export const Facts = z.object({
+  platform: z.enum(["posix", "windows"]),
+  workspace: Field,
+  home: Field,
+  /** The relay's own state folder. */
+  state: Field,
+  /** The names of files and folders that hold an agent's settings. */
+  settings: z.array(Name).max(100),
+  /** Each link on the way to a path that the request names, and where it leads. */
+  links: z.array(z.object({ from: Field, to: Field })).max(LIMITS.links),
+});
+export type Facts = z.infer<typeof Facts>;
 
 export const Report = About.extend({
   ref: WaitRef,
   ask: Ask,
   digest: Id,
   branch: Field.optional(),
+  /** Without them, only a person can answer. */
+  facts: Facts.optional().catch(undefined),
+  /** Part of it was masked, so only a person can allow it. */
+  masked: z.boolean().optional(),
+  /** It was seen only on the editor's screen, so only a person can answer it. */
+  observed: z.boolean().optional(),
 });
 export type Report = z.infer<typeof Report>;
 
