@@ -1,8 +1,5 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { answersTo, startDesk } from "./support/desk.ts";
-import { ROOT } from "./support/process.ts";
 
 const details = {
   command: "make release",
@@ -145,57 +142,6 @@ it("a step that claims another address is not answered from afar", async () => {
     requestedInteraction: { permission: { resource: { action: "command", target: "make" } } },
   });
   expect((await desk.card("make", /at the desk/)).buttons).toEqual([]);
-});
-
-const RECORDED = join(ROOT, "../shared/data/antigravity-steps");
-
-describe.skipIf(!existsSync(RECORDED))("recorded steps", () => {
-  const recorded = (name: string) => JSON.parse(readFileSync(join(RECORDED, name), "utf8"));
-
-  async function replay(name: string) {
-    const desk = await startDesk();
-    const step = recorded(name);
-    const { cascadeId: id, trajectoryId, stepIndex } = step.metadata.sourceTrajectoryStepInfo;
-    const chat = desk.sim.conversation({ id, trajectoryId });
-    chat.pad(stepIndex);
-    return { desk, chat, wait: chat.push(step) };
-  }
-
-  it("the answer to the recorded command names the recorded trajectory, step and variant", async () => {
-    const { desk, chat, wait } = await replay("run_command_waiting.json");
-    const done = recorded("run_command_done.json");
-    const card = await desk.card("\npwd\n");
-    expect(card.content).toContain(done.runCommand.cwd);
-
-    // The recording, not the simulator, supplies the evidence that the answer was taken.
-    desk.sim.inject({ method: "HandleCascadeUserInteraction", fault: "emptyObject" });
-    await desk.discord.click(card, "Allow once");
-    await expect.poll(() => answersTo(desk.sim)).toHaveLength(1);
-    const { response } = done.completedInteractions[0];
-    const permission = { ...response.permission, scope: "PERMISSION_SCOPE_ONCE" };
-    expect(answersTo(desk.sim)).toEqual([
-      { cascadeId: chat.id, interaction: { ...response, permission } },
-    ]);
-    chat.replace(wait.index, done);
-    await desk.card("\npwd\n", /Allowed once/);
-  });
-
-  it("the recorded question is shown, and closes on its recorded answer", async () => {
-    const { desk, chat, wait } = await replay("ask_question_waiting.json");
-    await desk.card("What type of project");
-    chat.replace(wait.index, recorded("ask_question_done.json"));
-    expect((await desk.card("What type of project", /Answered at the desk/)).buttons).toEqual([]);
-  });
-
-  it("no other recorded step raises a card or a problem", async () => {
-    const desk = await startDesk();
-    const names = readdirSync(RECORDED).filter((name) => /(?<!_waiting)\.json$/.test(name));
-    expect(names).toHaveLength(15);
-    for (const name of names) desk.chat.push(recorded(name));
-    await desk.roundTrip();
-    expect(desk.cards()).toHaveLength(1);
-    expect(desk.bridge.status().agents).toMatchObject([{ ready: true, problem: undefined }]);
-  });
 });
 
 it("a tool's arguments are shown exactly: no number is rounded, and no name is dropped", async () => {

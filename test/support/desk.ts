@@ -137,6 +137,18 @@ export async function startDesk(options: DeskOptions = {}) {
       const wait = chat.askCommand(command);
       return { wait, card: await world.card(command) };
     },
+    /** Plays a finished turn at the desk, and gives the thread that it opens. */
+    async thread() {
+      chat.prompt("Fix the checkout");
+      chat.say("It is fixed.");
+      chat.finish();
+      return (await world.post("**Done**")).channelId;
+    },
+    /** Sends a prompt with `/ask`, and gives the private answer. */
+    async tell(channelId: string, prompt: string) {
+      const { message } = await world.discord.command("ask", { channelId, options: { prompt } });
+      return message?.content;
+    },
     /**
      * Takes one more approval the whole way round, in the same conversation. What was sent before
      * it has then arrived, so a test can say that something did not happen without sleeping.

@@ -1,0 +1,233 @@
+// What a thread shows of the agent's work.
+import { expect, it } from "vitest";
+import { MINUTE_MS, SECOND_MS } from "../protocol/limits.ts";
+import type { Call } from "../sandbox/discord/index.ts";
+import { ready, startDesk } from "./support/desk.ts";
+
+const SILENT = 1 << 12;
+const posting = (text: string) => (call: Call) =>
+  call.method === "POST" && JSON.stringify(call.body ?? "").includes(text);
+
+it.each(["A", "B", "C"] as const)(
+  "a turn shows its prompt, progress, replies and end, and no thinking (era %s)",
+  async (era) => {
+    const desk = await startDesk({ era, pace: { growingMs: 20 } });
+    const { chat, discord } = desk;
+    const header = () => discord.messages(desk.projectChannels()[0]?.id).at(0)?.content;
+    chat.prompt("Why is the total wrong?");
+    chat.task("Tracing the total", "Reading the cart");
+    chat.useTool("Searching for rounding");
+    chat.write("It looks like");
+    const progress = await desk.post("Working", /Tracing the total[^]*rounding[^]*It looks like/);
+    expect(progress.buttons).toEqual(["Stop"]);
+    await expect.poll(header).toMatch(/Fix the checkout[^]*Working/);
+
+    chat.say("It looks like a rounding fault.");
+    chat.notify("See `cart.js`.");
+    chat.title = "Rounding in the cart";
+    chat.finish();
+    await desk.post("**Done**");
+    await desk.post("Worked for");
+    await expect.poll(header).toMatch(/Rounding in the cart[^]*Done/);
+    expect(desk.posts()).toMatchObject([
+      { content: "🖥️ **Typed at the desk**\nWhy is the total wrong?" },
+      { id: progress.id, buttons: [] },
+      { content: "It looks like a rounding fault." },
+      { content: "See `cart.js`." },
+      { buttons: ["Reply"] },
+    ]);
+    expect(desk.posts().filter(({ flags }) => !(flags & SILENT))).toEqual([]);
+    expect(JSON.stringify(desk.wire.frames)).not.toContain("Working out what to do");
+  },
+);
+
+it("progress is sent at most every 2 s, and every 10 s after the first minute", async () => {
+  const desk = await startDesk({ instruments: true, pace: { growingMs: 5 } });
+  const { chat, wire } = desk;
+  chat.prompt("Go");
+  let text = "";
+  const started = performance.now();
+  const grow = () => (chat.write((text += "word ")), wire.count("progress"));
+  await expect.poll(grow).toBe(2);
+  expect(performance.now() - started).toBeGreaterThan(1990);
+
+  await desk.advance(MINUTE_MS);
+  await expect.poll(grow).toBe(3);
+  const slowed = performance.now();
+  await expect.poll(() => (grow(), performance.now() - slowed)).toBeGreaterThan(2500);
+  expect(wire.count("progress")).toBe(3);
+});
+
+it("a failure pings with its cause, and one that the agent gets past is left out", async () => {
+  const desk = await startDesk();
+  const { chat } = desk;
+  const causes = { quota: /quota is used up/, context: /too long/, model: /The model failed/ };
+  for (const cause of ["quota", "context", "model"] as const) {
+    chat.prompt(`Fail by ${cause}`);
+    chat.fail(cause);
+    await expect.poll(() => desk.posts("**Failed**").at(-1)?.content).toMatch(causes[cause]);
+  }
+  chat.prompt("Try again");
+  chat.fail("model", { retry: true });
+  chat.say("That worked.");
+  chat.finish();
+  expect((await desk.post("**Done**")).pinged).toEqual([]);
+  const owner = [desk.discord.owner.id];
+  expect(desk.posts("**Failed**").map(({ pinged }) => pinged)).toEqual([owner, owner, owner]);
+});
+
+it("an allowed command's card gains its exit code and the end of its output", async () => {
+  const desk = await startDesk();
+  const output = `${"noise\n".repeat(2000)}\`\`\`\n2 tests failed @everyone`;
+  desk.chat.prompt("Test it");
+  desk.chat.askCommand("npm test", { exitCode: 3, output });
+  await desk.discord.click(await desk.card("npm test"), "Allow once");
+  const card = await desk.card("npm test", /Allowed once[^]*xit code 3[^]*2 tests failed/);
+  expect(card.pinged).not.toContain("everyone");
+});
+
+it("nothing that an agent writes pings anyone, in a post or an edit (B04)", async () => {
+  const desk = await startDesk({ artifacts: true, pace: { growingMs: 20 } });
+  const { chat, discord } = desk;
+  const loud = `@everyone @here <@&${discord.guildId}> <@${discord.stranger.id}> <@${discord.owner.id}>`;
+  chat.title = loud;
+  chat.prompt(loud);
+  chat.artifact("task.md", loud);
+  chat.write(loud);
+  await desk.post("Working", /everyone/);
+  chat.say(loud);
+  chat.finish();
+  await desk.post("**Done**");
+  expect(discord.messages().flatMap(({ pinged, named }) => [...pinged, ...named])).toEqual([]);
+  const writes = discord.calls.filter(
+    ({ method, route }) => method !== "GET" && /messages(\/:message)?$/.test(route),
+  );
+  for (const { body } of writes) expect(body).toMatchObject({ allowed_mentions: { parse: [] } });
+  expect(writes.length).toBeGreaterThan(5);
+});
+
+it.each([
+  { kind: "rateLimit", retryAfter: 1.5 },
+  { kind: "status", status: 502 },
+] as const)("each part of a long reply comes once and in order after $kind (B17)", async (fault) => {
+  const desk = await startDesk();
+  desk.discord.inject({ match: posting("part-3"), fault });
+  const parts = [1, 2, 3, 4, 5, 6].map((n) => `part-${n} ${"word ".repeat(350)}`.trim());
+  desk.chat.prompt("Write a lot");
+  desk.chat.say(parts.join("\n\n"));
+  desk.chat.finish();
+  await desk.post("**Done**");
+  expect(desk.posts("part-").map(({ content }) => content)).toEqual(parts);
+  expect(desk.discord.calls.filter((call) => call.fault)).toHaveLength(1);
+});
+
+it("a very long reply is a preview and a file that holds all of it", async () => {
+  const desk = await startDesk();
+  const reply = Array.from({ length: 30_000 }, (_, n) => `Line ${n} of the reply, 語.`).join("\n");
+  desk.chat.prompt("Write more");
+  desk.chat.say(reply);
+  const { files } = await desk.post("Line 0 of", /attached file/);
+  expect(files.map(({ name, text }) => [name, text === reply])).toEqual([["reply.md", true]]);
+});
+
+it("an artifact is one message that follows its file, with no step or watcher to say so (F40)", async () => {
+  const desk = await startDesk({ artifacts: true, pace: { artifactsMs: 30 } });
+  const { chat } = desk;
+  chat.prompt("Plan it");
+  chat.artifact("task.md", "- [ ] First");
+  const { id } = await desk.post("task.md", /First/);
+  chat.artifact("task.md", "- [x] First\n- [ ] Second", { step: false });
+  expect((await desk.post("task.md", /Second/)).id).toBe(id);
+  chat.artifact("walkthrough.md", "All done.", { step: false });
+  chat.finish();
+  await desk.post("**Done**");
+  expect(desk.posts("📄")).toHaveLength(2);
+});
+
+it("a turn that goes on while the editor reloads is told whole, and once", async () => {
+  const desk = await startDesk();
+  const { chat } = desk;
+  chat.prompt("Long job");
+  chat.say("reply one");
+  chat.think();
+  await desk.post("reply one");
+  await desk.bridge.stop();
+  chat.say("reply two");
+  chat.pad(80);
+  chat.say("reply three");
+  chat.finish();
+  await ready(desk.open());
+  await desk.post("**Done**");
+  expect(desk.posts().map(({ content }) => content.split("\n").at(-1))).toEqual([
+    "Long job",
+    expect.stringMatching(/Work/),
+    "reply one",
+    "reply two",
+    "reply three",
+    expect.stringMatching(/Done/),
+  ]);
+});
+
+it("a machine that drops in mid-turn pings once, however often it comes and goes", async () => {
+  const desk = await startDesk({ instruments: true });
+  const { chat, wire } = desk;
+  chat.prompt("Long job");
+  chat.think();
+  await desk.post("Working");
+  for (let round = 0; round < 2; round++) {
+    wire.down = true;
+    wire.drop();
+    await expect.poll(() => desk.command("status")).not.toMatch(/laptop.* online/);
+    await desk.advance(3 * MINUTE_MS);
+    await desk.post("Out of touch");
+    wire.down = false;
+    await desk.post("Working");
+  }
+  expect((await desk.post("went offline")).pinged).toEqual([desk.discord.owner.id]);
+});
+
+it("after /back the desk posts nothing, until a request has waited 20 s", async () => {
+  const desk = await startDesk({ instruments: true });
+  const { chat, wire, discord } = desk;
+  await desk.command("back");
+  chat.prompt("First task");
+  chat.say("First reply");
+  const quick = chat.askCommand("make quick");
+  await expect.poll(() => wire.count("waiting")).toBe(1);
+  quick.answerAtDesk(true);
+  await quick.settled;
+  chat.finish();
+  chat.prompt("Second task");
+  chat.say("Second reply");
+  chat.askCommand("make slow");
+  await expect.poll(() => desk.command("pending")).toMatch(/make slow/);
+  await desk.advance(10 * SECOND_MS);
+  await desk.command("status");
+  expect([desk.projectChannels(), discord.threads()]).toEqual([[], []]);
+
+  await desk.advance(10 * SECOND_MS);
+  await desk.card("make slow");
+  const all = desk.posts().map(({ content }) => content);
+  expect(all.join("\n")).toMatch(/Second task[^]*Second reply[^]*make slow/);
+  expect(all.join()).not.toMatch(/First|quick/);
+});
+
+it("/away brings in the conversations that are active, and no others", async () => {
+  const desk = await startDesk();
+  await desk.command("back");
+  const over = desk.sim.conversation();
+  over.prompt("Finished task");
+  over.say("Finished reply");
+  over.finish();
+  await expect.poll(() => desk.wire.count("turn_end")).toBe(1);
+  desk.chat.prompt("Running task");
+  desk.chat.say("Half way");
+  desk.chat.think();
+  await expect.poll(() => desk.wire.count("ack")).toBe(5);
+  expect(desk.discord.threads()).toEqual([]);
+
+  await desk.command("away");
+  await desk.post("Half way");
+  await desk.post("Running task");
+  expect(desk.discord.threads()).toHaveLength(1);
+});
