@@ -6,6 +6,7 @@ import { hostOf, makeFolder, pairMachine, ready, simulate, startDesk } from "./s
 import { startWorld } from "./support/world.ts";
 
 const SEND = "SendUserCascadeMessage";
+const ASKS_FIRST = "CASCADE_COMMANDS_AUTO_EXECUTION_OFF";
 const PNG = Buffer.from("89504e470d0a1a0a0000000d49484452", "hex");
 const heard = (sim: Antigravity) =>
   sim.conversations.flatMap(({ prompts }) => prompts.map(({ text }) => text));
@@ -22,7 +23,7 @@ it.each(["A", "B", "C"] as const)(
     await discord.submit(form, "Two\nlines");
     await desk.post("Two\nlines", /Delivered/);
     expect(chat.prompts).toMatchObject([
-      { text: "Two\nlines", model: "MODEL_PLACEHOLDER_M302", policy: /_AUTO$/ },
+      { text: "Two\nlines", model: "MODEL_PLACEHOLDER_M302", policy: "CASCADE_COMMANDS_AUTO_EXECUTION_AUTO" },
     ]);
     chat.say("Both done.");
     chat.finish();
@@ -128,7 +129,7 @@ it("two machines with one folder name and one title each get only their own prom
       const folder = makeFolder("shop", "https://example.test/shop.git");
       machine.folders.set(folder, true);
       const sim = await simulate({ folders: [folder] });
-      await ready(machine.open([folder], hostOf(sim), { pace: { startingMs: 0 } }));
+      await ready(machine.open([folder], hostOf(sim), { pace: { startingMs: 0, safetyMs: 300 } }));
       const chat = sim.conversation({ title: "Same title" });
       chat.prompt("Hello");
       chat.say(`From the ${name}`);
@@ -140,6 +141,7 @@ it("two machines with one folder name and one title each get only their own prom
   await discord.command("ask", { channelId, options: { prompt: "For the older" } });
   await world.post("For the older", /Delivered/);
   older!.chat.remove();
+  await world.post("**Stopped**");
   await discord.command("ask", { channelId, options: { prompt: "For nobody" } });
   await world.post("For nobody", /Not delivered.*no longer has this conversation/);
   expect([older!.chat.prompts.length, heard(newer!.sim)]).toEqual([1, []]);
@@ -169,7 +171,7 @@ it.each(["A", "B", "C"] as const)(
     await discord.submit(await discord.command("new"), "Write the changelog");
     const { channelId } = await desk.post("Write the changelog", /Delivered/);
     const started = sim.conversations.at(-1)!;
-    expect(started.prompts).toMatchObject([{ policy: /_OFF$/, model: "MODEL_PLACEHOLDER_M302" }]);
+    expect(started.prompts).toMatchObject([{ policy: ASKS_FIRST, model: "MODEL_PLACEHOLDER_M302" }]);
     expect([started.folders, sim.editor.panel === started]).toEqual([[desk.folder], era === "C"]);
     started.say("Written.");
     expect((await desk.post("Written.")).channelId).toBe(channelId);
@@ -216,9 +218,9 @@ it("/model and /usage read the live list, and a chosen model goes with the next 
   expect(await choose("MODEL_PLACEHOLDER_M302")).toMatch(/Orbit Flash/);
   await desk.tell(channelId, "Faster now");
   await desk.post("Faster now", /Delivered/);
-  expect(desk.chat.prompts).toMatchObject([{ model: "MODEL_PLACEHOLDER_M302", policy: /_OFF$/ }]);
+  expect(desk.chat.prompts).toMatchObject([{ model: "MODEL_PLACEHOLDER_M302", policy: ASKS_FIRST }]);
 
-  expect(await desk.command("usage")).toMatch(/Orbit Pro` 80% left, resets <t:[^]*Comet` not given/);
+  expect(await desk.command("usage")).toMatch(/Orbit Pro` 80% left, resets <t:[^]*Comet.* not given/);
   expect(JSON.stringify(desk.wire.frames)).not.toMatch(/\w@example/);
   desk.sim.inject({ method: "GetUserStatus", fault: { status: 404 } });
   expect(await desk.command("usage")).toMatch(/No models to show/);

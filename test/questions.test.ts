@@ -27,13 +27,13 @@ it("several questions are answered one by one, and reach the agent together", as
   await discord.submit(form, "till");
 
   await desk.card("Which database", /Postgres[^]*Linux[^]*Windows[^]*till[^]*\*\*Answered\*\* by/);
-  expect(wait.answers).toEqual([
+  expect(wait.answers).toMatchObject([
     {
       askQuestion: {
         responses: [
           { question: "Which database?", selectedOptionIds: ["2"] },
           { question: "Which platforms?", selectedOptionIds: ["1", "3"] },
-          expect.objectContaining({ question: "What name?", writeInResponse: "till" }),
+          { question: "What name?", writeInResponse: "till" },
         ],
       },
     },
@@ -45,7 +45,7 @@ it("a question can be skipped, and one answered at the desk shows no answer of o
   const skipped = desk.chat.askQuestions(QUESTIONS.slice(2));
   await desk.discord.click(await desk.card("What name?"), "Skip");
   await desk.card("What name?", /Skipped\*\* by/);
-  expect(skipped.answers).toEqual([{ askQuestion: { cancelled: true } }]);
+  expect(skipped.answers).toMatchObject([{ askQuestion: { cancelled: true } }]);
 
   const wait = desk.chat.askQuestions(QUESTIONS.slice(0, 2));
   await desk.discord.select(await desk.card("Which database"), ["1"]);

@@ -1,6 +1,7 @@
 // What a thread shows of the agent's work.
 import { expect, it } from "vitest";
-import { MINUTE_MS, SECOND_MS } from "../protocol/limits.ts";
+import { TIMING } from "../bridge/timing.ts";
+import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../protocol/limits.ts";
 import type { Call } from "../sandbox/discord/index.ts";
 import { ready, startDesk } from "./support/desk.ts";
 
@@ -41,21 +42,28 @@ it.each(["A", "B", "C"] as const)(
   },
 );
 
-it("progress is sent at most every 2 s, and every 10 s after the first minute", async () => {
-  const desk = await startDesk({ instruments: true, pace: { growingMs: 5 } });
-  const { chat, wire } = desk;
+it("progress is paced, and slows down after the first minute", async () => {
+  expect([TIMING.progressMs, TIMING.slowProgressMs]).toEqual([2000, 10_000]);
+  let skipped = 0;
+  const timing = { progressMs: 10, slowProgressMs: HOUR_MS, now: () => Date.now() + skipped };
+  const desk = await startDesk({ timing, pace: { growingMs: 5 } });
+  const { chat, wire, discord, sim } = desk;
   chat.prompt("Go");
+  await desk.post("Working");
   let text = "";
-  const started = performance.now();
   const grow = () => (chat.write((text += "word ")), wire.count("progress"));
-  await expect.poll(grow).toBe(2);
-  expect(performance.now() - started).toBeGreaterThan(1990);
+  await expect.poll(grow).toBeGreaterThan(20);
+  const edits = discord.calls.filter(({ body }) => JSON.stringify(body ?? "").includes("word"));
+  const tooSoon = edits.filter(({ time }, at) => time - (edits[at - 1]?.time ?? 0) < SECOND_MS);
+  expect([edits.length > 0, tooSoon]).toEqual([true, []]);
 
-  await desk.advance(MINUTE_MS);
-  await expect.poll(grow).toBe(3);
-  const slowed = performance.now();
-  await expect.poll(() => (grow(), performance.now() - slowed)).toBeGreaterThan(2500);
-  expect(wire.count("progress")).toBe(3);
+  skipped = MINUTE_MS;
+  const reads = () => (grow(), sim.calls.length);
+  await expect.poll(reads).toBeGreaterThan(sim.calls.length + 5);
+  await desk.roundTrip();
+  const sent = wire.count("progress");
+  await expect.poll(reads).toBeGreaterThan(sim.calls.length + 10);
+  expect(wire.count("progress")).toBe(sent);
 });
 
 it("a failure pings with its cause, and one that the agent gets past is left out", async () => {

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, request as forward } from "node:http";
 import { onTestFinished } from "vitest";
 import { WebSocket, WebSocketServer } from "ws";
 
@@ -73,6 +73,13 @@ export async function startWire(relayUrl: string) {
         pass(upstream, client);
       });
     });
+  });
+  server.on("request", (request, response) => {
+    const { method, headers } = request;
+    const upstream = forward(relayUrl + request.url, { method, headers }, (answer) => {
+      answer.pipe(response.writeHead(answer.statusCode!, answer.headers));
+    });
+    request.pipe(upstream.on("error", () => response.destroy()));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   wire.url = `http://127.0.0.1:${portOf(server)}`;

@@ -159,7 +159,7 @@ export class Project extends DurableObject<Env> {
     try {
       const { project, bridges, outbox } = this.rules.parts;
       const row = project.find();
-      if (!row?.channel_id) return;
+      if (!row) return;
       const report = {
         project: row.id,
         channel: row.channel_id,

@@ -13,6 +13,9 @@ import { takeTyped } from "./typed.ts";
 const EVERY_MS = { active: 2 * SECOND_MS, quiet: 15 * SECOND_MS, offline: MINUTE_MS };
 const ACTIVE_FOR_MS = 3 * MINUTE_MS;
 
+/** A project reports before it has a channel too, so that reading starts before the first post. */
+type Report = Omit<Watched, "channel"> & { channel: string | null; active: boolean };
+
 export function readerOf(env: Env): DurableObjectStub<Reader> {
   return env.READER.getByName("reader");
 }
@@ -22,14 +25,15 @@ export class Reader extends DurableObject<Env> {
   private readonly store = new ReaderStore(this.ctx.storage, () => Date.now());
 
   /** `active` means that the project has just posted something, which may get an answer. */
-  async report({ active, ...watched }: Watched & { active: boolean }): Promise<void> {
+  async report({ active, channel, ...watched }: Report): Promise<void> {
     const { store } = this;
-    store.watch(watched);
+    if (channel !== null) store.watch({ ...watched, channel });
     if (!this.settings()) return;
     store.update({
       since: store.reading().since ?? Date.now(),
       ...(active && { active_at: Date.now() }),
     });
+    if (channel === null) return;
     const next = Date.now() + this.pace();
     if (next < ((await this.ctx.storage.getAlarm()) ?? Infinity))
       await this.ctx.storage.setAlarm(next);

@@ -199,6 +199,7 @@ export class LanguageServer {
     const folders = [...new Set(summary?.folderUris.map((uri) => this.realPath(uri)))];
     if (!summary || !samePath(folders[0] ?? "", this.folder, process.platform)) {
       this.conversations.delete(id);
+      known?.follower.vanish();
       return known?.abandon();
     }
     if (summary.running || summary.stepCount !== known?.summary.stepCount)

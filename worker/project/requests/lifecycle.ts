@@ -10,6 +10,8 @@ const DESK_PATIENCE_MS = 20 * SECOND_MS;
 /** A bridge sees the agent waiting. Reports are never replayed, so this is fresh proof. */
 export function onWaiting(state: State, changed: boolean): State | undefined {
   if (state.name === "withdrawn") return { name: "open" };
+  // What is left of a review follows the news that part of it was settled.
+  if (changed && state.name === "open" && state.cause === "partial") return state;
   // Consent was for the old content. A decision that has left is checked by the bridge instead.
   if (changed && isLive(state) && !decisionOut(state)) return { name: "open", cause: "changed" };
   return undefined;

@@ -136,6 +136,11 @@ export class Follower {
     } else if (!current && (over !== -1 || (!wasBusy && !this.followed.busy))) replay.end();
   }
 
+  /** The conversation was deleted, so no step will show the end of its turn. */
+  vanish(): void {
+    if (this.ran) this.transcript.end(true);
+  }
+
   stop(): void {
     this.stopped = true;
     this.artifactTimer.stop();
