@@ -34,6 +34,7 @@ export class Project extends DurableObject<Env> {
   private built: Rules | undefined;
   /** What the Reader was last told, and when. */
   private told = { news: "", at: 0 };
+  private telling: Promise<void> | undefined;
   private alarmRunning = false;
 
   constructor(ctx: DurableObjectState, env: Env) {
@@ -168,9 +169,11 @@ export class Project extends DurableObject<Env> {
       const news = JSON.stringify(report);
       const active =
         mayHavePosted && outbox.postedAt > this.told.at && Date.now() - this.told.at > MINUTE_MS;
-      if (news === this.told.news && !active) return;
-      this.told = { news, at: active ? Date.now() : this.told.at };
-      await readerOf(this.env).report({ ...report, active });
+      if (news !== this.told.news || active) {
+        this.told = { news, at: active ? Date.now() : this.told.at };
+        this.telling = readerOf(this.env).report({ ...report, active });
+      }
+      await this.telling;
     } catch (error) {
       this.told = { news: "", at: 0 };
       log("reader_failed", { error: messageOf(error) });
@@ -189,10 +192,13 @@ export class Project extends DurableObject<Env> {
     if (this.built) return this.built;
     const settings = readSettings(Settings, this.env);
     if (!settings.ok) throw new Error(settings.problem);
+    const rest = discordRest(settings.value);
     return (this.built = new Rules({
       storage: this.ctx.storage,
       settings: settings.value,
-      rest: discordRest(settings.value),
+      // A command in a thread finds its project through the Reader, which must know of it first.
+      rest: (call) =>
+        call.path.endsWith("/threads") ? this.tellReader(false).then(() => rest(call)) : rest(call),
       log,
       now: () => Date.now(),
       newId,
