@@ -23,7 +23,11 @@ it.each(["A", "B", "C"] as const)(
     await discord.submit(form, "Two\nlines");
     await desk.post("Two\nlines", /Delivered/);
     expect(chat.prompts).toMatchObject([
-      { text: "Two\nlines", model: "MODEL_PLACEHOLDER_M302", policy: "CASCADE_COMMANDS_AUTO_EXECUTION_AUTO" },
+      {
+        text: "Two\nlines",
+        model: "MODEL_PLACEHOLDER_M302",
+        policy: "CASCADE_COMMANDS_AUTO_EXECUTION_AUTO",
+      },
     ]);
     chat.say("Both done.");
     chat.finish();
@@ -171,7 +175,9 @@ it.each(["A", "B", "C"] as const)(
     await discord.submit(await discord.command("new"), "Write the changelog");
     const { channelId } = await desk.post("Write the changelog", /Delivered/);
     const started = sim.conversations.at(-1)!;
-    expect(started.prompts).toMatchObject([{ policy: ASKS_FIRST, model: "MODEL_PLACEHOLDER_M302" }]);
+    expect(started.prompts).toMatchObject([
+      { policy: ASKS_FIRST, model: "MODEL_PLACEHOLDER_M302" },
+    ]);
     expect([started.folders, sim.editor.panel === started]).toEqual([[desk.folder], era === "C"]);
     started.say("Written.");
     expect((await desk.post("Written.")).channelId).toBe(channelId);
@@ -218,9 +224,13 @@ it("/model and /usage read the live list, and a chosen model goes with the next 
   expect(await choose("MODEL_PLACEHOLDER_M302")).toMatch(/Orbit Flash/);
   await desk.tell(channelId, "Faster now");
   await desk.post("Faster now", /Delivered/);
-  expect(desk.chat.prompts).toMatchObject([{ model: "MODEL_PLACEHOLDER_M302", policy: ASKS_FIRST }]);
+  expect(desk.chat.prompts).toMatchObject([
+    { model: "MODEL_PLACEHOLDER_M302", policy: ASKS_FIRST },
+  ]);
 
-  expect(await desk.command("usage")).toMatch(/Orbit Pro` 80% left, resets <t:[^]*Comet.* not given/);
+  expect(await desk.command("usage")).toMatch(
+    /Orbit Pro` 80% left, resets <t:[^]*Comet.* not given/,
+  );
   expect(JSON.stringify(desk.wire.frames)).not.toMatch(/\w@example/);
   desk.sim.inject({ method: "GetUserStatus", fault: { status: 404 } });
   expect(await desk.command("usage")).toMatch(/No models to show/);

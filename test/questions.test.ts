@@ -70,20 +70,23 @@ async function plan(options: Parameters<typeof startDesk>[0] = {}) {
 it.each([
   { era: "A", switches: { recordsArtifactComments: false } },
   { era: "C", switches: {} },
-] as const)("Proceed approves the plan once, with the same settings (era $era)", async (options) => {
-  const { desk, chat, card } = await plan(options);
-  expect(card).toMatchObject({ buttons: ["Proceed", "Request changes"] });
-  expect(desk.posts().map(({ pinged }) => pinged.length)).toEqual([0, 0, 0, 1]);
-  await Promise.all([desk.discord.click(card, "Proceed"), desk.discord.click(card, "Proceed")]);
-  await desk.card("Add a table", /Approved\*\* by/);
-  expect(chat.prompts).toMatchObject([
-    {
-      artifactComments: [{ approvalStatus: "ARTIFACT_APPROVAL_STATUS_APPROVED" }],
-      model: "MODEL_PLACEHOLDER_M302",
-      policy: "CASCADE_COMMANDS_AUTO_EXECUTION_AUTO",
-    },
-  ]);
-});
+] as const)(
+  "Proceed approves the plan once, with the same settings (era $era)",
+  async (options) => {
+    const { desk, chat, card } = await plan(options);
+    expect(card).toMatchObject({ buttons: ["Proceed", "Request changes"] });
+    expect(desk.posts().map(({ pinged }) => pinged.length)).toEqual([0, 0, 0, 1]);
+    await Promise.all([desk.discord.click(card, "Proceed"), desk.discord.click(card, "Proceed")]);
+    await desk.card("Add a table", /Approved\*\* by/);
+    expect(chat.prompts).toMatchObject([
+      {
+        artifactComments: [{ approvalStatus: "ARTIFACT_APPROVAL_STATUS_APPROVED" }],
+        model: "MODEL_PLACEHOLDER_M302",
+        policy: "CASCADE_COMMANDS_AUTO_EXECUTION_AUTO",
+      },
+    ]);
+  },
+);
 
 it("Request changes carries its comment, also after the editor has reloaded", async () => {
   const { desk, chat, card } = await plan();
@@ -110,5 +113,5 @@ it("a plan closes when it is answered at the desk, or the conversation moves on"
   chat.finish();
   await desk.card("Add a column");
   chat.prompt("Forget it");
-  await desk.card("Add a column", /Withdrawn.*moved on/);
+  expect((await desk.card("Add a column", /Withdrawn.*moved on/)).buttons).toEqual([]);
 });

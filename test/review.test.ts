@@ -92,7 +92,10 @@ it.each([true, false])(
     const switches = { acknowledgementSteps, originalContent: acknowledgementSteps };
     const desk = await scene({ switches });
     const asked = await desk.discord.click(await desk.edit(), "Reject all");
-    expect(asked.message).toMatchObject({ ephemeral: true, content: expect.stringContaining("edits to 2 files") });
+    expect(asked.message).toMatchObject({
+      ephemeral: true,
+      content: expect.stringContaining("edits to 2 files"),
+    });
     expect(desk.wire.count("decision")).toBe(0);
     await desk.discord.click(asked.message!, "Yes, reject all");
     await desk.review(/Rejected\*\* by/);

@@ -117,17 +117,20 @@ it("nothing that an agent writes pings anyone, in a post or an edit (B04)", asyn
 it.each([
   { kind: "rateLimit", retryAfter: 1.5 },
   { kind: "status", status: 502 },
-] as const)("each part of a long reply comes once and in order after $kind (B17)", async (fault) => {
-  const desk = await startDesk();
-  desk.discord.inject({ match: posting("part-3"), fault });
-  const parts = [1, 2, 3, 4, 5, 6].map((n) => `part-${n} ${"word ".repeat(350)}`.trim());
-  desk.chat.prompt("Write a lot");
-  desk.chat.say(parts.join("\n\n"));
-  desk.chat.finish();
-  await desk.post("**Done**");
-  expect(desk.posts("part-").map(({ content }) => content)).toEqual(parts);
-  expect(desk.discord.calls.filter((call) => call.fault)).toHaveLength(1);
-});
+] as const)(
+  "each part of a long reply comes once and in order after $kind (B17)",
+  async (fault) => {
+    const desk = await startDesk();
+    desk.discord.inject({ match: posting("part-3"), fault });
+    const parts = [1, 2, 3, 4, 5, 6].map((n) => `part-${n} ${"word ".repeat(350)}`.trim());
+    desk.chat.prompt("Write a lot");
+    desk.chat.say(parts.join("\n\n"));
+    desk.chat.finish();
+    await desk.post("**Done**");
+    expect(desk.posts("part-").map(({ content }) => content)).toEqual(parts);
+    expect(desk.discord.calls.filter((call) => call.fault)).toHaveLength(1);
+  },
+);
 
 it("a very long reply is a preview and a file that holds all of it", async () => {
   const desk = await startDesk();

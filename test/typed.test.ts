@@ -90,7 +90,9 @@ it("!stop stops the turn, unless it is read more than two minutes late", async (
   discord.say(thread, "!stop");
   await desk.advance(3 * MINUTE_MS);
   heal();
-  await expect.poll(async () => (await desk.advance(SECOND_MS), desk.posts("too late"))).toHaveLength(1);
+  await expect
+    .poll(async () => (await desk.advance(SECOND_MS), desk.posts("too late")))
+    .toHaveLength(1);
   expect(chat.trajectory.running).toBe(true);
 
   discord.say(thread, "!STOP");
