@@ -15,7 +15,7 @@ export default defineConfig({
         test: {
           name: "main",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/browser/**", "test/agents/**"],
+          exclude: ["test/browser/**", "test/agents/**", "test/editor/**"],
         },
       },
       {
@@ -25,6 +25,15 @@ export default defineConfig({
           include: ["test/agents/*.test.ts"],
           testTimeout: 240_000,
           expect: { poll: { timeout: 60_000, interval: 50 } },
+        },
+      },
+      {
+        extends: true,
+        test: {
+          name: "editor",
+          include: ["test/editor/*.test.ts"],
+          testTimeout: 480_000,
+          expect: { poll: { timeout: 90_000, interval: 100 } },
         },
       },
       { extends: true, test: { name: "browser", include: ["test/browser/*.test.ts"] } },
