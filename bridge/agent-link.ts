@@ -1,11 +1,10 @@
 import type { AgentStatus, DownFrame } from "../protocol/frames.ts";
-import { LIMITS } from "../protocol/limits.ts";
-import { clip } from "../protocol/text.ts";
 import type { AgentContext, LinkContext } from "./agent-context.ts";
 import type { Adapter, Agent, Source } from "./agents/adapter.ts";
 import { Commands } from "./commands/commands.ts";
 import { answerQuery } from "./commands/queries.ts";
 import { Narrator } from "./conversations/narrator.ts";
+import { outgoingLine } from "./conversations/outgoing.ts";
 import { AgentWaits } from "./waits/agent-waits.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -77,7 +76,7 @@ export class AgentLink {
   status(): AgentStatus {
     const { ready, problem } = this.adapter.health();
     const { ref, agentName } = this.context;
-    const brief = problem && clip(problem, LIMITS.detailChars);
+    const brief = problem && outgoingLine(problem);
     return { ...ref, folderName: this.workspace.project.name, agentName, ready, problem: brief };
   }
 

@@ -4,7 +4,7 @@ import { messageOf } from "../../protocol/parse.ts";
 import type { AgentContext } from "../agent-context.ts";
 import type { Attachment, Order, Prepared } from "../agents/adapter.ts";
 import { Backoff } from "../backoff.ts";
-import { outgoingLine } from "../conversations/outgoing.ts";
+import { outgoingResult } from "../conversations/outgoing.ts";
 import type { Claim } from "../state/claims.ts";
 import { Timer } from "../timer.ts";
 import { fetchFiles } from "./files.ts";
@@ -48,8 +48,7 @@ export class Commands {
       if (!result) return job.timer.set(job.backoff.next(500), () => void this.work(job));
       this.jobs.delete(id);
       context.log.info(`${label}: ${result.result}.`);
-      const detail = result.detail && outgoingLine(result.detail);
-      context.record({ type: "result", ref: context.ref, command: id, ...result, detail });
+      context.record({ type: "result", ref: context.ref, command: id, ...outgoingResult(result) });
     } catch (error) {
       if (this.stopped) return;
       context.log.warn(`${label}: ${messageOf(error)}`);

@@ -1,11 +1,15 @@
-// What an agent wrote, made fit to leave the machine.
-import type { ConversationEvent, Progress } from "../../protocol/conversation.ts";
+// What an agent wrote, made fit to leave the machine: masked first, since a cut secret is not found.
+import { stripVTControlCharacters } from "node:util";
+import type { CommandResult, ConversationEvent, Progress } from "../../protocol/conversation.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import type { Changes } from "../../protocol/request.ts";
 import { clip, head, tail } from "../../protocol/text.ts";
+import { maskDetail, maskText, maskUnfinished } from "../masking/index.ts";
 
 const PROGRESS_CHARS = 1200;
 const OUTPUT_CHARS = 2000;
+/** Where only a text's end is sent, this much of it is searched for secrets. */
+const SEARCHED_CHARS = 128 * 1024;
 const FILES_LISTED = 500;
 const CUT = "\n\n[Cut here: the rest is too long to relay. It is at the desk.]";
 
@@ -14,23 +18,26 @@ export function jsonBytes(value: unknown): number {
 }
 
 export function outgoingLine(text: string, max: number = LIMITS.detailChars): string {
-  return clip(text, max);
+  return clip(maskText(text), max);
 }
 
 export function outgoingEvent(event: ConversationEvent): ConversationEvent {
   switch (event.type) {
     case "turn_start":
-      return { ...event, prompt: fitted(event.prompt) };
+      return { ...event, prompt: fitted(maskText(event.prompt)) };
     case "turn_end": {
       const { failure } = event;
       return { ...event, failure: failure && { ...failure, detail: outgoingLine(failure.detail) } };
     }
     case "said":
-      return { ...event, text: fitted(event.text) };
+      return { ...event, text: fitted(maskText(event.text)) };
     case "artifact":
-      return { ...event, name: outgoingLine(event.name), text: fitted(event.text) };
-    case "ran":
-      return { ...event, output: tail(event.output.trimEnd(), OUTPUT_CHARS) };
+      return { ...event, name: outgoingLine(event.name), text: fitted(maskText(event.text)) };
+    case "ran": {
+      // A colour code can stand between a name and its value.
+      const plain = stripVTControlCharacters(tail(event.output.trimEnd(), SEARCHED_CHARS));
+      return { ...event, output: tail(maskText(plain), OUTPUT_CHARS) };
+    }
   }
 }
 
@@ -39,19 +46,36 @@ export function outgoingProgress({ turn, task, tool, text }: Progress): Progress
     turn,
     task: outgoingLine(task),
     tool: outgoingLine(tool),
-    text: tail(text, PROGRESS_CHARS),
+    text: tail(maskUnfinished(tail(text, SEARCHED_CHARS)), PROGRESS_CHARS),
   };
 }
 
-/** `whole` is false if anything had to be left out. */
-export function outgoingChanges({ files, diff }: Changes): { changes: Changes; whole: boolean } {
+export function outgoingResult(result: CommandResult): CommandResult {
+  return {
+    ...result,
+    detail: result.detail && outgoingLine(result.detail),
+    skipped: result.skipped?.map(({ name, reason }) => ({ name, reason: outgoingLine(reason) })),
+  };
+}
+
+interface OutgoingChanges {
+  changes: Changes;
+  /** False if anything had to be left out. */
+  whole: boolean;
+  masked: boolean;
+}
+
+export function outgoingChanges(changes: Changes): OutgoingChanges {
+  const files = changes.files.map((file) => ({ ...file, path: maskDetail(file.path) }));
+  const diff = maskText(changes.diff);
   const listed = files
     .slice(0, FILES_LISTED)
-    .map((file) => ({ ...file, path: outgoingLine(file.path) }));
+    .map((file) => ({ ...file, path: clip(file.path, LIMITS.detailChars) }));
   const kept = fitted(diff, LIMITS.textBytes - jsonBytes(listed) - 32 * 1024);
   return {
     changes: { files: listed, diff: kept },
     whole: kept === diff && listed.length === files.length,
+    masked: diff !== changes.diff || files.some(({ path }, at) => path !== changes.files[at]?.path),
   };
 }
 

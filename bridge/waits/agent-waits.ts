@@ -4,6 +4,7 @@ import type { AgentContext } from "../agent-context.ts";
 import type { Wait, WaitId } from "../agents/adapter.ts";
 import { branchOf } from "../workspace.ts";
 import { FollowedWait } from "./followed-wait.ts";
+import { OptionIds } from "./option-ids.ts";
 import { reportOf } from "./report.ts";
 
 /** The waits that are being followed at one agent in one workspace. */
@@ -30,6 +31,7 @@ export class AgentWaits {
     const followed = new FollowedWait({
       ...context,
       label: `${context.workspace.project.name}: request ${short}`,
+      optionIds: new OptionIds(context.pairing.digestKey),
       ready: () => context.adapter().health().ready,
       look: () => context.adapter().look(ref),
       reportOf: (wait) => this.reportOf(ref, wait),

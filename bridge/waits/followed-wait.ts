@@ -8,12 +8,14 @@ import type { Log } from "../log.ts";
 import type { Claim, Claims } from "../state/claims.ts";
 import { Timer } from "../timer.ts";
 import type { Timing } from "../timing.ts";
+import type { OptionIds } from "./option-ids.ts";
 import { judge, notTaken, unanswered } from "./verdict.ts";
 
 export interface WaitContext {
   /** Names the wait in the log. */
   label: string;
   claims: Claims;
+  optionIds: OptionIds;
   timing: Timing;
   log: Log;
   relayNow(): number;
@@ -124,7 +126,7 @@ export class FollowedWait {
   private async carryOut(decision: DecisionFrame): Promise<void> {
     const { claims, timing } = this.context;
     if (!claims.read(decision.id) && !(await this.apply(decision))) return this.later(1000);
-    const sighting = await this.look();
+    const sighting = this.context.optionIds.forVerdict(await this.look());
     const claim = claims.read(decision.id);
     if (!claim) throw new Error("its claim has gone from the disk");
 
@@ -166,7 +168,8 @@ export class FollowedWait {
     const claim: Claim = { at: timing.now(), delivery: { kind: "unknown" }, outcome };
     // A refusal is claimed too, so that no other bridge can still act on the same decision.
     if (claims.take(decision.id, claim) && !outcome && sighting.kind === "waiting") {
-      const delivery = await sighting.answer(decision);
+      const answers = this.context.optionIds.forAgent(decision.answers, sighting.wait.ask);
+      const delivery = await sighting.answer({ ...decision, answers });
       claims.update(decision.id, { at: timing.now(), delivery });
     }
     return true;

@@ -3,9 +3,11 @@ import { LIMITS } from "../../protocol/limits.ts";
 import { Ask, type Report, type WaitRef } from "../../protocol/request.ts";
 import { clip } from "../../protocol/text.ts";
 import type { Wait } from "../agents/adapter.ts";
-import { jsonBytes, outgoingChanges } from "../conversations/outgoing.ts";
+import { jsonBytes, outgoingChanges, outgoingLine } from "../conversations/outgoing.ts";
+import { maskCommand, maskDetail, maskText } from "../masking/index.ts";
+import { OptionIds } from "./option-ids.ts";
 
-/** A decision carries the digest back, which ties it to the content that its card showed. */
+/** A decision carries the digest back, which ties it to the content behind its card, unmasked. */
 export function reportOf(
   ref: WaitRef,
   wait: Wait,
@@ -15,22 +17,48 @@ export function reportOf(
   // A window with an editor offers more choices than one without, for the same content.
   const { choices: _choices, ...asked } = wait.ask;
   const content = JSON.stringify([ref.workspace, ref.agent, ref.conversation, ref.wait, asked]);
+  const { changes: edits, ...words } = wait.ask;
+  const shown = maskedAsk(words, new OptionIds(digestKey));
+  const changes = edits && outgoingChanges(edits);
   return {
     ref,
-    ask: withinLimits(wait.ask),
+    ask: withinLimits({ ...shown, changes: changes?.changes }, changes?.whole ?? true),
+    masked: changes?.masked || JSON.stringify(shown) !== JSON.stringify(words) || undefined,
     digest: createHmac("sha256", digestKey).update(content).digest("base64url"),
-    title: clip(wait.title, LIMITS.titleChars),
+    title: outgoingLine(wait.title, LIMITS.titleChars),
     agentName: place.agentName,
-    branch: place.branch && clip(place.branch, LIMITS.fieldChars),
+    branch: place.branch && clip(maskDetail(place.branch), LIMITS.fieldChars),
   };
 }
 
+function maskedAsk(ask: Ask, ids: OptionIds): Ask {
+  return {
+    ...ask,
+    subject: maskedSubject(ask),
+    note: ask.note && maskDetail(ask.note),
+    folder: maskDetail(ask.folder),
+    questions: ask.questions?.map((question) => ({
+      ...question,
+      text: maskText(question.text),
+      options: question.options.map((option) => ({
+        ...option,
+        id: ids.outgoing(option.id),
+        text: maskText(option.text),
+      })),
+    })),
+  };
+}
+
+function maskedSubject({ kind, action, subject }: Ask): string {
+  if (kind !== "permission") return maskText(subject);
+  return action === "command" || action === "url" ? maskCommand(subject) : maskDetail(subject);
+}
+
 /** What cannot be shown whole cannot be allowed from afar, but the owner still hears of it. */
-function withinLimits(ask: Ask): Ask {
-  const changes = ask.changes && outgoingChanges(ask.changes);
-  if (changes?.whole === false) {
+function withinLimits(ask: Ask, wholeChanges: boolean): Ask {
+  if (!wholeChanges) {
     const note = "Too large to relay whole, so review it at the desk.";
-    return { ...ask, changes: changes.changes, note, choices: [] };
+    return { ...ask, note, choices: [] };
   }
   if (Ask.safeParse(ask).success && jsonBytes(ask) <= LIMITS.textBytes) return ask;
   const subject = ask.questions?.map(({ text }) => text).join("\n") ?? ask.subject;

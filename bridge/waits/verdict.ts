@@ -1,9 +1,8 @@
 // What may truthfully be said of a wait, given what was sent and what the agent now shows.
 import type { DecisionFrame } from "../../protocol/frames.ts";
-import { LIMITS } from "../../protocol/limits.ts";
 import type { Answer, Cause, Outcome } from "../../protocol/request.ts";
-import { clip } from "../../protocol/text.ts";
 import type { Delivery, Ending, Sighting } from "../agents/adapter.ts";
+import { outgoingLine } from "../conversations/outgoing.ts";
 
 /** The wait ended with no answer of ours in play. */
 export function unanswered(ending: Ending): Outcome {
@@ -21,7 +20,7 @@ export function unanswered(ending: Ending): Outcome {
 
 /** Our answer was not taken, and the agent may still wait for one. */
 export function notTaken(cause: Cause, detail?: string): Outcome {
-  return { result: "failed", waiting: true, cause, detail: detail && brief(detail) };
+  return { result: "failed", waiting: true, cause, detail: detail && outgoingLine(detail) };
 }
 
 interface Evidence {
@@ -66,7 +65,12 @@ export function judge({ decision, delivery, sighting, digest, late }: Evidence):
       return { result: proven ? "applied" : "unconfirmed", waiting: false };
     }
     case "misfired":
-      return { result: "failed", waiting: false, cause: "refused", detail: brief(ending.detail) };
+      return {
+        result: "failed",
+        waiting: false,
+        cause: "refused",
+        detail: outgoingLine(ending.detail),
+      };
     case "gone":
       return { result: "unconfirmed", waiting: false, cause: ending.cause };
   }
@@ -74,8 +78,4 @@ export function judge({ decision, delivery, sighting, digest, late }: Evidence):
 
 function gistOf(answers: Answer[] = []): string {
   return JSON.stringify(answers.map(({ options, text = "" }) => [options.toSorted(), text.trim()]));
-}
-
-function brief(detail: string): string {
-  return clip(detail, LIMITS.detailChars);
 }

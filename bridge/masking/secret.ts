@@ -1,0 +1,31 @@
+/** Means nothing to Markdown or to any shell, and gives away no length. */
+export const MASK = "••••••";
+
+export interface Span {
+  start: number;
+  end: number;
+}
+
+export interface Secret extends Span {
+  /** What gave it away: its own shape, the words before it, its place in a URL, or a key's lines. */
+  sign: "format" | "label" | "url" | "key";
+  /** The name that it is assigned to, by which a command could use it. */
+  variable?: string;
+}
+
+/** The span of the group named `value`, for a pattern with the `d` flag. */
+export function valueSpan(match: RegExpMatchArray): Span {
+  const [start, end] = match.indices?.groups?.["value"] ?? [0, 0];
+  return { start, end };
+}
+
+/** Spans that touch or overlap become one mask. */
+export function cover(text: string, spans: Span[]): string {
+  const parts: string[] = [];
+  let shownFrom = 0;
+  for (const { start, end } of spans.toSorted((a, b) => a.start - b.start)) {
+    if (parts.length === 0 || start > shownFrom) parts.push(text.slice(shownFrom, start), MASK);
+    shownFrom = Math.max(shownFrom, end);
+  }
+  return parts.join("") + text.slice(shownFrom);
+}

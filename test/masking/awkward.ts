@@ -1,0 +1,22 @@
+const BEGIN = ["-----BEGIN", "PRIVATE KEY-----"].join(" ");
+
+/** Pieces which, repeated, would make a careless pattern read the text again and again. */
+export const AWKWARD: Record<string, string> = {
+  "one long word": "a",
+  "blank lines": "\n",
+  backslashes: "\\",
+  "token prefixes": "-eyJ-sk-",
+  "chained names": "token=",
+  "secret assignments": "A_TOKEN=abcd1234 $A ",
+  "open quotes": 'password="\\"',
+  "URLs with no host": "://a:b",
+  "programs with no flag": "curl mysql ",
+  "key headers": `${BEGIN}\n`,
+  "key lines": `+${"Ab3/xYz9".repeat(8)}\n`,
+  "open heredocs": "<<A\n",
+};
+
+/** Ends in a secret, so that a command is also read as a shell would. */
+export function awkward(piece: string, size: number): string {
+  return `${piece.repeat(Math.ceil(size / piece.length)).slice(0, size)}\nPASSWORD=abcd1234`;
+}
