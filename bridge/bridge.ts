@@ -6,6 +6,7 @@ import { Farewells } from "./farewells.ts";
 import type { LinkState } from "./link.ts";
 import type { Log } from "./log.ts";
 import { ProjectLink, type Auto } from "./project-link.ts";
+import type { ProxySetting } from "./proxy.ts";
 import { Claims } from "./state/claims.ts";
 import { Folders, realFolder } from "./state/folders.ts";
 import { readPairing, type Pairing } from "./state/pairing.ts";
@@ -21,6 +22,8 @@ export interface BridgeOptions {
   log: Log;
   /** `status()` may have changed. */
   onChange?: () => void;
+  /** The editor's setting. It is read at each refresh, and a change reconnects. */
+  proxy?: () => ProxySetting;
   timing?: Partial<Timing>;
 }
 
@@ -120,7 +123,7 @@ export class Bridge {
   }
 
   private reconcile(): void {
-    const pairing = readPairing(this.options.home);
+    const pairing = readPairing(this.options.home, this.options.proxy?.());
     if (JSON.stringify(pairing) !== JSON.stringify(this.pairing)) {
       void this.disconnect();
       this.pairing = pairing;

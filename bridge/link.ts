@@ -1,13 +1,15 @@
 import type { IncomingMessage } from "node:http";
-import { WebSocket } from "ws";
+import type { WebSocket } from "ws";
 import { CLOSE, parseDown, type DownFrame, type UpFrame } from "../protocol/frames.ts";
-import { HEARTBEAT, LIMITS } from "../protocol/limits.ts";
+import { HEARTBEAT } from "../protocol/limits.ts";
 import { messageOf, parseJson } from "../protocol/parse.ts";
 import { BAD_TOKEN, CONNECT_PATH, Refusal, type ConnectQuery } from "../protocol/routes.ts";
 import { PROTOCOL, VERSION } from "../protocol/version.ts";
 import { Backoff } from "./backoff.ts";
-import { readBody } from "./http.ts";
+import { PROXY_WANTS_LOGIN, readBody, reasonOf } from "./http.ts";
 import type { Log } from "./log.ts";
+import { describeRoute } from "./proxy.ts";
+import { openSocket } from "./relay.ts";
 import type { Pairing } from "./state/pairing.ts";
 import { Timer } from "./timer.ts";
 import type { Timing } from "./timing.ts";
@@ -71,13 +73,13 @@ export class Link {
 
   private connect(): void {
     const { pairing, project, bridge, timing } = this.options;
-    const url = new URL(
-      `${CONNECT_PATH}?${new URLSearchParams(project).toString()}`,
-      pairing.relay,
-    );
-    url.protocol = url.protocol === "https:" ? "wss:" : "ws:";
-    const headers = { authorization: `Bearer ${pairing.token}` };
-    const socket = new WebSocket(url, { headers, maxPayload: LIMITS.frameBytes });
+    let socket: WebSocket;
+    try {
+      socket = openSocket(pairing, `${CONNECT_PATH}?${new URLSearchParams(project).toString()}`);
+    } catch (error) {
+      // Later, because the constructor gets here before its caller can take news.
+      return this.next.set(0, () => this.retryAfter(unreachable(pairing, error)));
+    }
     this.socket = socket;
     this.next.set(timing.answerMs, () => this.drop(socket, offline("The relay did not answer.")));
 
@@ -91,9 +93,7 @@ export class Link {
     socket.on("unexpected-response", (_, response) => {
       void refusalOf(response).then((state) => this.drop(socket, state));
     });
-    socket.on("error", (error) => {
-      this.drop(socket, offline(`Could not reach the relay: ${error.message || error.name}`));
-    });
+    socket.on("error", (error) => this.drop(socket, unreachable(pairing, error)));
     socket.on("close", (code, reason) => this.drop(socket, closedWith(code, reason.toString())));
   }
 
@@ -130,6 +130,10 @@ export class Link {
     if (socket !== this.socket) return;
     this.socket = undefined;
     socket.terminate();
+    this.retryAfter(state);
+  }
+
+  private retryAfter(state: LinkState): void {
     this.stable.clear();
     const { tooNewRetryMs, maxRetryMs } = this.options.timing;
     const delayMs = state.name === "too_new" ? tooNewRetryMs : this.backoff.next(maxRetryMs);
@@ -167,6 +171,11 @@ function offline(problem: string): LinkState {
   return { name: "offline", problem: /[.!?]$/.test(problem) ? problem : `${problem}.` };
 }
 
+function unreachable({ relay, proxy }: Pairing, error: unknown): LinkState {
+  const route = describeRoute(new URL(relay), proxy);
+  return offline(`Could not reach the relay${route}: ${reasonOf(error)}`);
+}
+
 function closedWith(code: number, reason: string): LinkState {
   if (code === CLOSE.revoked) return { name: "refused", problem: reason };
   if (code === CLOSE.tooNew) return { name: "too_new", problem: reason };
@@ -175,6 +184,7 @@ function closedWith(code: number, reason: string): LinkState {
 
 /** Only the relay's own word is final: a 401 from a proxy or a hotel's portal is an outage. */
 async function refusalOf(response: IncomingMessage): Promise<LinkState> {
+  if (response.statusCode === 407) return offline(`Could not connect: ${PROXY_WANTS_LOGIN}`);
   const refusal = parseJson(Refusal, await readBody(response, 64 * 1024).catch(() => ""));
   if (!refusal.ok) return offline(`The relay answered HTTP ${response.statusCode}.`);
   const { error, message } = refusal.value;

@@ -1,31 +1,37 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
-import type * as z from "zod";
-import { LIMITS, SECOND_MS } from "../protocol/limits.ts";
-import { messageOf, parseJson } from "../protocol/parse.ts";
-import { PAIR_PATH, PairPreview, PairReply, Refusal } from "../protocol/routes.ts";
+import { LIMITS } from "../protocol/limits.ts";
+import { messageOf } from "../protocol/parse.ts";
+import {
+  BAD_TOKEN,
+  MACHINE_PATH,
+  PAIR_PATH,
+  PairPreview,
+  PairReply,
+  Revoked,
+} from "../protocol/routes.ts";
 import { clip, head, visible } from "../protocol/text.ts";
+import { isSecure, type ProxySetting } from "./proxy.ts";
+import { asMachine, callRelay, oneLine, Refused } from "./relay.ts";
 import { Folders } from "./state/folders.ts";
 import { readPairing, savePairing, type Pairing } from "./state/pairing.ts";
 
 /** Asks the person at this machine. `detail` is what they need to know to answer. */
 export type Confirm = (question: string, detail: string) => Promise<boolean>;
 
-const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/;
-
 /** Takes the link alone, or the whole line that `/pair` shows. */
 export function parseLink(pasted: string): URL {
-  const text = /https?:\/\/[^\s"'`<>]+/i.exec(pasted)?.[0] ?? "";
+  const text = /https?:\/\/[^\s"'`<>‘’“”\p{Cf}]+/iu.exec(pasted)?.[0] ?? "";
   const link = URL.canParse(text) ? new URL(text) : undefined;
   if (!link?.pathname.startsWith(PAIR_PATH)) {
     throw new Error(
       "That is not a pairing link. Run /pair in Discord, and copy the line it gives.",
     );
   }
-  if (link.protocol === "http:" && !LOOPBACK.test(link.hostname)) {
+  if (!isSecure(link)) {
     throw new Error("A pairing link must use https, unless the relay runs on this machine.");
   }
-  return new URL(link.pathname.replace(/\/$/, ""), link.origin);
+  return new URL(link.pathname.replace(/[/.,;)]{1,4}$/, ""), link.origin);
 }
 
 /** Undefined if the person said no, which leaves the link unspent. */
@@ -34,9 +40,10 @@ export async function pair(
   pasted: string,
   confirm: Confirm,
   name = hostname(),
+  proxy?: ProxySetting,
 ): Promise<Pairing | undefined> {
   const link = parseLink(pasted);
-  const { guild, owners } = await call(link, PairPreview);
+  const { guild, owners } = await callRelay(link, PairPreview, { proxy });
   const enabled = new Folders(home).enabled();
   const detail = [
     `Relay: ${link.origin}`,
@@ -54,8 +61,9 @@ export async function pair(
   const replaces = current?.relay === link.origin ? current.token : undefined;
 
   const machineName = head(name.trim(), LIMITS.nameChars) || "computer";
+  const json = { name: machineName, replaces };
   const pairing = {
-    ...(await call(link, PairReply, { name: machineName, replaces })),
+    ...(await callRelay(link, PairReply, { method: "POST", json, proxy })),
     relay: link.origin,
     name: machineName,
     digestKey: randomBytes(32).toString("hex"),
@@ -79,27 +87,12 @@ function named({ id, name }: PairPreview["guild"]): string {
   return oneLine(name === undefined ? id : `${clip(name, 100)} (${id})`);
 }
 
-function oneLine(text: string): string {
-  return visible(clip(text, 500).replace(/\s+/g, " "));
-}
-
-async function call<T>(link: URL, reply: z.ZodType<T>, body?: object): Promise<T> {
-  let response: Response;
+/** Makes the relay forget this machine. A token that it no longer knows counts as revoked. */
+export async function revoke(pairing: Pairing): Promise<void> {
+  const options = { ...asMachine(pairing), method: "DELETE" } as const;
   try {
-    response = await fetch(link, {
-      ...(body && { method: "POST", body: JSON.stringify(body) }),
-      headers: { "content-type": "application/json" },
-      redirect: "error",
-      signal: AbortSignal.timeout(15 * SECOND_MS),
-    });
+    await callRelay(new URL(MACHINE_PATH, pairing.relay), Revoked, options);
   } catch (error) {
-    const reason = messageOf(error instanceof Error ? (error.cause ?? error) : error);
-    throw new Error(`Could not reach the relay at ${link.origin}: ${reason}`, { cause: error });
+    if (!(error instanceof Refused && error.code === BAD_TOKEN)) throw error;
   }
-  const text = await response.text();
-  const parsed = parseJson(reply, text);
-  if (response.ok && parsed.ok) return parsed.value;
-  const refusal = parseJson(Refusal, text);
-  if (refusal.ok) throw new Error(oneLine(refusal.value.message));
-  throw new Error(`${link.origin} did not answer like a relay (HTTP ${response.status}).`);
 }

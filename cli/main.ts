@@ -12,6 +12,8 @@ const HELP = `Gravity Relay ${VERSION}: answer your coding agent's prompts from 
       --name <name>                  The name that cards show (default: the host name)
   gravity-relay connect [folder]   Enable the folder and relay it (with none: every enabled folder)
   gravity-relay disable [folder]   Stop relaying the folder (default: this one)
+  gravity-relay doctor [folder]    Try each link from the agent to Discord, and name what is broken
+      --report                       Also write a file to share, with none of your content
   gravity-relay register           Register the slash commands with Discord
 
   --home <folder>                  Where this machine's state is kept
@@ -23,6 +25,7 @@ class UsageError extends Error {}
 const OPTIONS = {
   home: { type: "string" },
   name: { type: "string" },
+  report: { type: "boolean" },
   yes: { type: "boolean", short: "y" },
   help: { type: "boolean", short: "h" },
   version: { type: "boolean", short: "v" },
@@ -58,6 +61,10 @@ async function main(): Promise<number> {
       return (await import("./connect.ts")).connectCommand(home, atMost(1));
     case "disable":
       return (await import("./disable.ts")).disableCommand(home, atMost(1));
+    case "doctor": {
+      const options = { home, folder: atMost(1), report: values.report ?? false };
+      return (await import("./doctor.ts")).doctorCommand(options);
+    }
     default:
       throw new UsageError(`There is no command "${command}".`);
   }

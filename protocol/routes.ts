@@ -7,6 +7,13 @@ export const PAIR_PATH = "/v1/pair/";
 export const CONNECT_PATH = "/v1/connect";
 /** Followed by `<project>/<command>/<index>`: a file that goes with a prompt. Needs the token. */
 export const FILES_PATH = "/v1/files/";
+/** GET gives a `Checkup`, for each `project` in the query. As a WebSocket, it answers one heartbeat. */
+export const CHECKUP_PATH = "/v1/checkup";
+/** DELETE revokes the token that it is called with. */
+export const MACHINE_PATH = "/v1/machine";
+/** POST trades a `LinkRequest` for a pairing link, so that setup need not know the relay's secret. */
+export const LINK_PATH = "/v1/link";
+export const HEALTH_PATH = "/health";
 
 export const ProjectId = z.string().regex(/^[0-9a-f]{32}$/);
 export const ConnectQuery = z.object({ project: ProjectId, name: Name });
@@ -23,6 +30,40 @@ export const PairRequest = z.object({
 });
 export const PairReply = z.object({ machine: Slug, token: z.string().min(1) });
 export type PairReply = z.infer<typeof PairReply>;
+
+/**
+ * `<time>.<mac>`: the time in milliseconds, and 32 hex digits of the HMAC-SHA256 of
+ * `pairing:<time>` under the bot's token.
+ */
+export const LinkRequest = z.object({ proof: z.string() });
+export const LinkReply = z.object({ path: z.string().startsWith(PAIR_PATH) });
+
+export const Revoked = z.object({ revoked: z.literal(true) });
+
+export const RelayHealth = z.object({ version: z.string(), protocol: z.int() });
+export type RelayHealth = z.infer<typeof RelayHealth>;
+
+/** One link of the chain from the agent to the phone. */
+export const Check = z.object({
+  name: z.string(),
+  /** `degraded` works in part. `skipped` was not tried: it does not apply, or an earlier link failed. */
+  state: z.enum(["ok", "degraded", "failed", "skipped"]).catch("degraded"),
+  detail: z.string(),
+  /** Given whenever the state is `degraded` or `failed`. */
+  remedy: z.string().optional(),
+});
+export type Check = z.infer<typeof Check>;
+
+/** The most projects that one checkup looks into, as each costs the relay a call to Discord. */
+export const CHECKUP_PROJECTS = 20;
+
+export const Checkup = z.object({
+  /** What only the relay can see. */
+  checks: z.array(Check).max(50),
+  /** The versions of the caller's bridges that are online. */
+  bridges: z.array(z.string()),
+});
+export type Checkup = z.infer<typeof Checkup>;
 
 /** The body of every HTTP refusal. */
 export const Refusal = z.object({ error: z.string(), message: z.string() });

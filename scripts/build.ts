@@ -22,6 +22,10 @@ await Promise.all([
     outdir: "dist",
     platform: "node",
     splitting: true,
+    // The CommonJS packages in the bundle require Node's own modules.
+    banner: {
+      js: 'import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url);',
+    },
     external: ["miniflare", "ws"],
   }),
   build({

@@ -14,6 +14,7 @@ import {
   type Meaning,
   type WaitRef,
 } from "../../protocol/request.ts";
+import type { Examination } from "../doctor/examination.ts";
 import type { Log } from "../log.ts";
 
 /** `wait` never repeats within its conversation, and stays the same across restarts. */
@@ -141,6 +142,8 @@ export interface Agent {
   name: string;
   /** Calls nothing in `context` before it has returned. */
   start(context: AdapterContext): Adapter;
+  /** For doctor. It changes nothing, and is undefined if the agent is not on this machine. */
+  examine?(folder: string): Promise<Examination | undefined>;
 }
 
 /** The window that the bridge runs in. No command says whether it did anything. */

@@ -1,11 +1,16 @@
 import { isAcpId } from "./acp/ids.ts";
 import type { Adapter, Agent, Health, Order, Prepared, Sighting, WaitId } from "./adapter.ts";
 import type { Description, DeskPart, PartContext, User } from "./description.ts";
+import { findProgram } from "./programs.ts";
 
 export function terminalAgent(agent: Description, user: User): Agent {
   return {
     id: agent.id,
     name: agent.name,
+    async examine() {
+      const path = findProgram(agent.program, user.env);
+      return path === undefined ? undefined : { state: "ok", detail: `Installed, as ${path}.` };
+    },
     start: (context) => new TerminalAgent({ ...context, agent, user }),
   };
 }

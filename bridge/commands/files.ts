@@ -4,6 +4,8 @@ import { parseJson } from "../../protocol/parse.ts";
 import { Refusal } from "../../protocol/routes.ts";
 import { clip } from "../../protocol/text.ts";
 import type { Attachment } from "../agents/adapter.ts";
+import { request, TooLarge } from "../http.ts";
+import { asMachine } from "../relay.ts";
 import type { Pairing } from "../state/pairing.ts";
 
 interface Fetched {
@@ -35,24 +37,21 @@ export async function fetchFiles(
 }
 
 /** The bytes, or why there are none. */
-async function download(path: string, { relay, token }: Pairing): Promise<Buffer | string> {
-  const response = await fetch(new URL(path, relay), {
-    headers: { authorization: `Bearer ${token}` },
-    redirect: "error",
-    signal: AbortSignal.timeout(2 * MINUTE_MS),
-  });
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of response.body ?? []) {
-    chunks.push(chunk);
-    size += chunk.length;
-    if (size > LIMITS.fileBytes) return `over ${LIMITS.fileBytes / 2 ** 20} MB`;
+async function download(path: string, pairing: Pairing): Promise<Buffer | string> {
+  const limits = { timeoutMs: 2 * MINUTE_MS, maxBytes: LIMITS.fileBytes };
+  const url = new URL(path, pairing.relay);
+  // The token goes to the relay that issued it, whatever the path says.
+  if (url.origin !== new URL(pairing.relay).origin) return "not on the relay";
+  try {
+    const { status, body } = await request(url, { ...asMachine(pairing), ...limits });
+    if (status === 200) return body;
+    const refusal = parseJson(Refusal, body.toString());
+    if (!refusal.ok) throw new Error(`The relay answered HTTP ${status} for a file.`);
+    return refusal.value.message;
+  } catch (error) {
+    if (error instanceof TooLarge) return `over ${LIMITS.fileBytes / 2 ** 20} MB`;
+    throw error;
   }
-  const bytes = Buffer.concat(chunks);
-  if (response.ok) return bytes;
-  const refusal = parseJson(Refusal, bytes.toString());
-  if (!refusal.ok) throw new Error(`The relay answered HTTP ${response.status} for a file.`);
-  return refusal.value.message;
 }
 
 function classify(name: string, bytes: Buffer): Attachment | string {

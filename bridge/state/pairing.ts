@@ -2,22 +2,27 @@ import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { PairReply } from "../../protocol/routes.ts";
+import { isSecure, type ProxySetting } from "../proxy.ts";
 import { readState, writeState } from "./files.ts";
 
-const Pairing = PairReply.extend({
-  relay: z.url({ protocol: /^https?$/ }),
+const Stored = PairReply.extend({
+  relay: z
+    .string()
+    .refine((it) => URL.canParse(it) && isSecure(new URL(it)), "must be an https address"),
   name: z.string(),
   /** Keys the digests of requests. It never leaves this machine. */
   digestKey: z.string().min(32),
 });
-export type Pairing = z.infer<typeof Pairing>;
+/** All that it takes to reach the relay. The proxy is the reader's own, and is never stored. */
+export type Pairing = z.infer<typeof Stored> & { proxy?: ProxySetting };
 
-export function readPairing(home: string): Pairing | undefined {
-  return readState(Pairing, join(home, "pairing.json"));
+export function readPairing(home: string, proxy?: ProxySetting): Pairing | undefined {
+  const stored = readState(Stored, join(home, "pairing.json"));
+  return stored && { ...stored, proxy };
 }
 
 export function savePairing(home: string, pairing: Pairing): void {
-  writeState(join(home, "pairing.json"), pairing);
+  writeState(join(home, "pairing.json"), { ...pairing, proxy: undefined });
   // The folder may have been made by someone else, with looser permissions.
   chmodSync(home, 0o700);
 }

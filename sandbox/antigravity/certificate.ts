@@ -17,12 +17,12 @@ function daysFromNow(days: number): Buffer {
 }
 
 /** A fresh key and a minimal self-signed certificate. Node can read X.509 but cannot write it. */
-export function selfSignedCertificate(): { key: string; cert: string } {
+export function selfSignedCertificate(host = "localhost"): { key: string; cert: string } {
   const { publicKey, privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
   const ecdsaWithSha256 = der(TAG.sequence, der(TAG.oid, Buffer.from("2a8648ce3d040302", "hex")));
   const commonName = der(TAG.oid, Buffer.from("550403", "hex"));
-  const localhost = der(TAG.sequence, commonName, der(TAG.utf8, Buffer.from("localhost")));
-  const name = der(TAG.sequence, der(TAG.set, localhost));
+  const subject = der(TAG.sequence, commonName, der(TAG.utf8, Buffer.from(host)));
+  const name = der(TAG.sequence, der(TAG.set, subject));
   const signed = der(
     TAG.sequence,
     der(TAG.integer, Buffer.from([1])),

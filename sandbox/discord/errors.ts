@@ -33,6 +33,7 @@ const REASONS = {
   emptyMessage: { status: 400, code: 50006, message: "Cannot send an empty message", blame: true },
   wrongChannelType: { status: 400, code: 50024, message: "Wrong channel type", blame: true },
   invalidBody: { status: 400, code: 50035, message: "Invalid Form Body", blame: true },
+  invalidEndpoint: { status: 400, code: 50035, message: "Invalid Form Body" },
   invalidJson: { status: 400, code: 50109, message: "Invalid JSON", blame: true },
   tooLarge: { status: 413, code: 40005, message: "Request entity too large", blame: true },
 } satisfies Record<string, Reason>;

@@ -11,6 +11,8 @@ import type { UserActions } from "./interactions/user-actions.ts";
 import { listenOnLoopback } from "./loopback.ts";
 import { can } from "./permissions.ts";
 import { Api, API_PREFIX } from "./rest/api.ts";
+import { application } from "./rest/application-routes.ts";
+import type { ApplicationActions } from "./rest/application-routes.ts";
 import type { Call } from "./rest/call.ts";
 import type { Injection } from "./rest/faults.ts";
 import { DEFAULT_RATES, RateLimits } from "./rest/rate-limits.ts";
@@ -49,7 +51,7 @@ export interface DiscordOptions {
 }
 
 /** A stand-in for one Discord server with one bot. All that it returns is a frozen copy. */
-export interface Discord extends UserActions, AdminActions {
+export interface Discord extends UserActions, AdminActions, ApplicationActions {
   readonly apiBase: string;
   readonly botToken: string;
   readonly applicationId: string;
@@ -94,7 +96,8 @@ export async function startDiscord(options: DiscordOptions = {}): Promise<Discor
   const signer = new Signer();
   const world = new World(signer.publicKey, nonceWindowMs);
   const rates = { ...DEFAULT_RATES, ...options.rateLimits };
-  const api = new Api(world, new RateLimits(world, rates, inFlightMs));
+  const app = application(world, (url) => verifyEndpoint(world, signer, url, deadlineMs));
+  const api = new Api(world, new RateLimits(world, rates, inFlightMs), app.routes);
   const courier = new Courier(world, signer, deadlineMs);
 
   const server = createServer((request, response) => {
@@ -122,6 +125,7 @@ export async function startDiscord(options: DiscordOptions = {}): Promise<Discor
     stranger: world.stranger,
     ...userActions(world, courier),
     ...adminActions(world),
+    ...app.actions,
 
     async setInteractionsUrl(url) {
       await verifyEndpoint(world, signer, url, deadlineMs);

@@ -102,6 +102,7 @@ export class World {
   /** Files given to slash commands, which belong to no message. */
   readonly commandFiles: Attachment[] = [];
 
+  botJoined = true;
   botPermissions = INVITE_PERMISSIONS;
   /** Where the stand-in listens. */
   origin = "";

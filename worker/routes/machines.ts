@@ -1,11 +1,15 @@
 import { Hono } from "hono";
 import * as z from "zod";
-import { LIMITS, SECOND_MS } from "../../protocol/limits.ts";
+import { LIMITS, MINUTE_MS, SECOND_MS } from "../../protocol/limits.ts";
 import { parseJson, parseValue } from "../../protocol/parse.ts";
 import {
+  CHECKUP_PATH,
   CONNECT_PATH,
   ConnectQuery,
   FILES_PATH,
+  LINK_PATH,
+  LinkRequest,
+  MACHINE_PATH,
   PAIR_PATH,
   ProjectId,
   PairRequest,
@@ -19,7 +23,11 @@ import { newId } from "../ids.ts";
 import type { Admission } from "../project/object.ts";
 import { readSettings, Settings } from "../settings.ts";
 import { sign, verify } from "../signing.ts";
+import { checkup, echoSocket } from "./checkup.ts";
 import { badSettings, badToken, limitBody, refusal } from "./refusal.ts";
+
+/** Under half a pairing's life either way, so that a proof is stale before its row is dropped. */
+const PROOF_MS = 4 * MINUTE_MS;
 
 const Named = z.object({ name: z.string().optional(), username: z.string().optional() });
 
@@ -77,6 +85,36 @@ machines.post(`${PAIR_PATH}:code`, limitBody(4096), async (c) => {
       return c.json({ machine, token: await sign(secret, "machine", machine) } satisfies PairReply);
     }
   }
+});
+
+// Whoever holds the bot's token can already read every card and take the interactions away.
+machines.post(LINK_PATH, limitBody(4096), async (c) => {
+  const { DISCORD_BOT_TOKEN: botToken, RELAY_SECRET: secret } = c.var.settings;
+  const body = parseJson(LinkRequest, await c.req.text());
+  const time = await verify(botToken, "pairing", body.ok ? body.value.proof : "");
+  if (time === undefined) return refusal(401, "bad_proof", "The relay has another bot token.");
+  const fresh = Math.abs(Date.now() - Number(time)) < PROOF_MS;
+  if (!fresh) return refusal(401, "stale", "This computer's clock is over 4 minutes off.");
+  await directoryOf(c.env).offer(time);
+  return c.json({ path: PAIR_PATH + (await sign(secret, "pairing", time)) });
+});
+
+machines.delete(MACHINE_PATH, async (c) => {
+  const id = await machineOf(c.req.raw, c.var.settings);
+  if (id === undefined) return badToken();
+  await directoryOf(c.env).revoke(id);
+  return c.json({ revoked: true });
+});
+
+machines.get(CHECKUP_PATH, async (c) => {
+  const id = await machineOf(c.req.raw, c.var.settings);
+  if (id === undefined) return badToken();
+  const known = await directoryOf(c.env).list();
+  if (!known.machines.some((machine) => machine.id === id)) return badToken();
+  if (c.req.header("upgrade")?.toLowerCase() === "websocket") return echoSocket();
+  const projects = known.projects.filter((project) => c.req.queries("project")?.includes(project));
+  const { origin } = new URL(c.req.url);
+  return c.json(await checkup(c.env, c.var.settings, { machine: id, origin, projects }));
 });
 
 machines.get(CONNECT_PATH, async (c) => {

@@ -17,7 +17,15 @@ import type {
   Surroundings,
   WaitId,
 } from "../adapter.ts";
-import { discover, systemHost, type Endpoint, type Host, type Server } from "./discovery/index.ts";
+import {
+  discover,
+  systemHost,
+  type Endpoint,
+  type Host,
+  type Probe,
+  type Server,
+} from "./discovery/index.ts";
+import { examine } from "./examine.ts";
 import { GONE, lookAfter, lookAt } from "./look.ts";
 import { prepare, verify } from "./orders/index.ts";
 import { listModels } from "./orders/models.ts";
@@ -41,12 +49,14 @@ export function antigravity(
   host: Host,
   { pace, editor }: { pace?: Partial<Pace>; editor?: Editor } = {},
 ): Agent {
+  const paced = { ...PACE, ...pace };
   return {
     id: "antigravity",
     name: "Antigravity",
+    examine: (folder) => examine(folder, host, prober(paced), paced),
     start: (context) =>
       new Antigravity(context, host, {
-        pace: { ...PACE, ...pace },
+        pace: paced,
         home: host.home,
         editor,
         since: Date.now(),
@@ -158,7 +168,7 @@ class Antigravity implements Adapter {
   }
 
   private async searchNow(): Promise<void> {
-    const found = await discover(this.context.folder, this.host, (at) => this.probe(at));
+    const found = await discover(this.context.folder, this.host, prober(this.setting.pace));
     if (this.stopped) return;
     this.searchProblem = found.problem;
     this.searchHint = found.hint;
@@ -216,9 +226,11 @@ class Antigravity implements Adapter {
     if (fell) this.searchLater();
     this.context.onHealth();
   }
+}
 
-  private async probe(endpoint: Endpoint): Promise<string[] | undefined> {
-    const rpc = new Rpc(endpoint, this.setting.pace.probeMs);
+function prober({ probeMs }: Pace): Probe {
+  return async (endpoint) => {
+    const rpc = new Rpc(endpoint, probeMs);
     try {
       const { workspaceInfos } = await rpc.read("GetWorkspaceInfos", {}, WorkspaceInfos);
       return workspaceInfos.map(({ workspaceUri }) => workspaceUri);
@@ -227,7 +239,7 @@ class Antigravity implements Adapter {
     } finally {
       rpc.close();
     }
-  }
+  };
 }
 
 function keyOf({ port, token }: Endpoint): string {

@@ -63,7 +63,7 @@ export class Subscription<T> {
   }
 }
 
-function isMissing(error: unknown): boolean {
+export function isMissing(error: unknown): boolean {
   if (!(error instanceof RpcError)) return false;
   return error.status === 404 || error.status === 415 || error.status === 501;
 }

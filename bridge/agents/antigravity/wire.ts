@@ -30,7 +30,12 @@ export const WAITING = "CORTEX_STEP_STATUS_WAITING";
 /** One step that does not parse must not cost the rest of its page. */
 const MaybeStep = Step.optional().catch(undefined);
 
-export const StepsPage = z.object({ steps: z.array(MaybeStep).default([]) });
+/** With every field optional, a step whose status had moved would pass for one that never waits. */
+export const KnownStep = Step.refine(({ status }) => status.startsWith("CORTEX_STEP_STATUS_"));
+
+export const StepsPage = z.object({
+  steps: z.array(KnownStep.optional().catch(undefined)).default([]),
+});
 
 const Workspaces = z.array(z.object({ workspaceFolderAbsoluteUri: text })).default([]);
 

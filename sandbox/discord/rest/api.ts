@@ -54,6 +54,7 @@ export class Api {
   constructor(
     private readonly world: World,
     private readonly limits: RateLimits,
+    private readonly applicationRoutes: Route[],
   ) {}
 
   async serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -72,7 +73,7 @@ export class Api {
     }
 
     const heard = fault?.kind !== "actThenHangUp";
-    const reply = (fault && this.#faultReply(call, fault)) ?? this.#answer(arrival, heard);
+    const reply = (fault && this.#faultReply(call, fault)) ?? (await this.#answer(arrival, heard));
     call.status = reply.status;
     if (reply.code !== undefined) call.code = reply.code;
     if (heard) response.writeHead(reply.status, reply.headers).end(reply.body);
@@ -86,7 +87,8 @@ export class Api {
     const inApi = url.pathname.startsWith(`${API_PREFIX}/`);
     const path = url.pathname.slice(inApi ? API_PREFIX.length : 0).replaceAll("%40", "@");
     const method = request.method ?? "";
-    const route = ROUTES.find((it) => inApi && it.method === method && matchPath(it.path, path));
+    const routes = [...ROUTES, ...this.applicationRoutes];
+    const route = routes.find((it) => inApi && it.method === method && matchPath(it.path, path));
     const readable = payload instanceof Refusal ? undefined : payload;
     const call: Call = {
       method,
@@ -119,7 +121,7 @@ export class Api {
     }
   }
 
-  #answer({ request, call, route, payload }: Arrival, heard: boolean): Reply {
+  async #answer({ request, call, route, payload }: Arrival, heard: boolean): Promise<Reply> {
     const { world } = this;
     let admitted = false;
     let reply: Reply;
@@ -132,7 +134,7 @@ export class Api {
       if (payload instanceof Refusal) throw payload;
       const params = matchPath(route.path, call.path);
       const param = (name: string): string => params?.[name] ?? "";
-      const json = route.handle({ ...payload, world, query: call.query, param });
+      const json = await route.handle({ ...payload, world, query: call.query, param });
       reply = jsonReply(route.status ?? 200, json);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;

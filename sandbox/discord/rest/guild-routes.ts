@@ -4,16 +4,16 @@ import { memberJson, userJson } from "../wire.ts";
 import type { World } from "../world.ts";
 import type { Route, RouteRequest } from "./route.ts";
 
-const GUILD_NAME = "Gravity Relay sandbox";
-const MESSAGE_CONTENT_FLAG = 1 << 19;
+export const GUILD_NAME = "Gravity Relay sandbox";
 const DAY_MS = 24 * 60 * 60 * 1000;
 
 export function checkGuild({ world, param }: RouteRequest): void {
-  if (param("guild") !== world.guildId) throw new Refusal("unknownGuild");
+  if (param("guild") !== world.guildId || !world.botJoined) throw new Refusal("unknownGuild");
 }
 
 function checkCommandScope({ world, param }: RouteRequest): void {
-  if (param("application") !== world.applicationId || param("guild") !== world.guildId) {
+  const ours = param("application") === world.applicationId && param("guild") === world.guildId;
+  if (!ours || !world.botJoined) {
     throw new Refusal("missingAccess");
   }
 }
@@ -50,21 +50,6 @@ export const guildRoutes: Route[] = [
       if (!user) throw new Refusal("unknownUser");
       return userJson(world, user);
     },
-  },
-  {
-    method: "GET",
-    path: "/applications/@me",
-    handle: ({ world }) => ({
-      id: world.applicationId,
-      name: world.bot.username,
-      verify_key: world.publicKey,
-      bot: userJson(world, world.bot),
-      bot_public: false,
-      owner: userJson(world, world.owner),
-      team: null,
-      flags: world.messageContent ? MESSAGE_CONTENT_FLAG : 0,
-      interactions_endpoint_url: world.interactionsUrl ?? null,
-    }),
   },
   {
     method: "GET",

@@ -14,7 +14,7 @@ export interface Route {
   /** The status on success, if not 200. */
   status?: number;
   /** Returns the JSON to answer with, or throws a `Refusal`. */
-  handle: (request: RouteRequest) => object | undefined;
+  handle: (request: RouteRequest) => object | undefined | Promise<object>;
 }
 
 /** Ids are numeric, so that a path built from `undefined` matches no route. */

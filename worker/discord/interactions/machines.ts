@@ -1,4 +1,6 @@
+import { isOlder } from "../../../protocol/releases.ts";
 import { PAIR_PATH } from "../../../protocol/routes.ts";
+import { VERSION } from "../../../protocol/version.ts";
 import { directoryOf } from "../../directory/object.ts";
 import { sign } from "../../signing.ts";
 import { REVOKE_MENU } from "../custom-id.ts";
@@ -37,9 +39,10 @@ async function machineList(above: string[], { env }: Context): Promise<[string, 
   if (machines.length === 0) return [list([...above, "No machine is paired. Run `/pair`."]), {}];
   const bridges = projects.flatMap((project) => project.bridges);
   const lines = machines.map(({ id, name, paired_at: pairedAt }) => {
-    const version = bridges.find(({ machine }) => machine === id)?.version;
-    const state = version === undefined ? "offline" : `online, version ${code(version)}`;
-    return `${version === undefined ? "⚪" : "🟢"} ${code(name)} ${state} · paired ${relativeTime(pairedAt)} · id \`${id}\``;
+    const versions = [...new Set(bridges.flatMap((it) => (it.machine === id ? [it.version] : [])))];
+    const shown = versions.slice(0, 3).map((version) => code(version));
+    const state = versions.length === 0 ? "offline" : `online, version ${shown.join(", ")}`;
+    return `${versions.length === 0 ? "⚪" : "🟢"} ${code(name)} ${state}${skewOf(versions)} · paired ${relativeTime(pairedAt)} · id \`${id}\``;
   });
   const options = machines.map(({ id, name }) => ({
     label: plain(name, 100),
@@ -48,4 +51,13 @@ async function machineList(above: string[], { env }: Context): Promise<[string, 
   }));
   const menu = { customId: REVOKE_MENU, placeholder: "Revoke a machine at once", options };
   return [list([...above, "**Machines**", ...gaps, ...lines]), { menu }];
+}
+
+/** A machine's windows can differ, since one keeps its old extension until it is reloaded. */
+function skewOf(versions: string[]): string {
+  if (versions.some((version) => isOlder(version, VERSION))) {
+    return ` · ⚠️ **outdated**: install ${VERSION} there and reload`;
+  }
+  const ahead = versions.some((version) => isOlder(VERSION, version));
+  return ahead ? ` · ⚠️ newer than this relay (${VERSION}): run \`gravity-relay setup\` there` : "";
 }

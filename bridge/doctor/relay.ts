@@ -1,0 +1,165 @@
+import { once } from "node:events";
+import { HEARTBEAT } from "../../protocol/limits.ts";
+import { messageOf } from "../../protocol/parse.ts";
+import { isOlder } from "../../protocol/releases.ts";
+import {
+  BAD_TOKEN,
+  Checkup,
+  CHECKUP_PATH,
+  CHECKUP_PROJECTS,
+  HEALTH_PATH,
+  RelayHealth,
+  type Check,
+} from "../../protocol/routes.ts";
+import { PROTOCOL, VERSION } from "../../protocol/version.ts";
+import type { BridgeStatus } from "../bridge.ts";
+import { reasonOf } from "../http.ts";
+import { describeRoute, type ProxySetting } from "../proxy.ts";
+import { asMachine, callRelay, oneLine, openSocket, Refused } from "../relay.ts";
+import { readPairing, type Pairing } from "../state/pairing.ts";
+import { TIMING } from "../timing.ts";
+import { workspaceAt } from "../workspace.ts";
+
+/** Always listed, in this order. The relay checks those from `token` on, and may add others. */
+const NAMES =
+  "pairing relay socket bridge versions token endpoint commands permissions intent".split(" ");
+
+const PAIR = "Run /pair in Discord, and then the line that it gives.";
+const SETUP = "Run `gravity-relay setup` again.";
+const NETWORK =
+  "Check this machine's network, HTTPS_PROXY and NO_PROXY. If the Worker is gone, run `gravity-relay setup` again.";
+
+export async function relayChecks(
+  home: string,
+  folders: string[],
+  proxy: ProxySetting | undefined,
+  running: BridgeStatus | undefined,
+): Promise<Check[]> {
+  let made: Check[];
+  try {
+    const pairing = readPairing(home, proxy);
+    made = pairing
+      ? await checkPaired(pairing, folders, running)
+      : [
+          failed(
+            "pairing",
+            "This machine is not paired.",
+            `${PAIR} With no relay yet, run \`gravity-relay setup\`.`,
+          ),
+        ];
+  } catch (error) {
+    made = [failed("pairing", messageOf(error), PAIR)];
+  }
+  const detail = `Not tried, because "${made.find(({ state }) => state === "failed")?.name}" failed.`;
+  const listed = NAMES.map(
+    (name): Check => made.find((it) => it.name === name) ?? { name, state: "skipped", detail },
+  );
+  return [...listed, ...made.filter(({ name }) => !NAMES.includes(name))];
+}
+
+async function checkPaired(
+  pairing: Pairing,
+  folders: string[],
+  running: BridgeStatus | undefined,
+): Promise<Check[]> {
+  const url = new URL(HEALTH_PATH, pairing.relay);
+  let health: RelayHealth;
+  try {
+    health = await callRelay(url, RelayHealth, { proxy: pairing.proxy });
+  } catch (error) {
+    return [failed("relay", messageOf(error), error instanceof Refused ? SETUP : NETWORK)];
+  }
+  const relay = ok("relay", `${pairing.relay} answers${describeRoute(url, pairing.proxy)}.`);
+
+  let checkup: Checkup;
+  try {
+    checkup = await askRelay(pairing, folders);
+  } catch (error) {
+    const versions = versionsCheck(health, []);
+    return error instanceof Refused && error.code === BAD_TOKEN
+      ? [failed("pairing", error.message, PAIR), relay, versions]
+      : [failed("relay", messageOf(error), `Try again. If it lasts: ${SETUP}`), versions];
+  }
+  const theirs = checkup.checks.map(({ name, state, detail, remedy }) => ({
+    name: oneLine(name),
+    state,
+    detail: oneLine(detail),
+    remedy: remedy && oneLine(remedy),
+  }));
+  return [
+    ok("pairing", `Paired as ${oneLine(pairing.name)}.`),
+    relay,
+    ...theirs,
+    await socketCheck(pairing, running),
+    bridgeCheck(folders, checkup.bridges),
+    versionsCheck(health, checkup.bridges),
+  ];
+}
+
+function askRelay(pairing: Pairing, folders: string[]): Promise<Checkup> {
+  const url = new URL(CHECKUP_PATH, pairing.relay);
+  const ids = new Set(folders.map((it) => workspaceAt(it, pairing.machine).project.project));
+  for (const id of [...ids].slice(0, CHECKUP_PROJECTS)) url.searchParams.append("project", id);
+  return callRelay(url, Checkup, { ...asMachine(pairing), timeoutMs: 3 * TIMING.answerMs });
+}
+
+/** Apart from HTTP, because a proxy or a firewall can pass the one and stop the other. */
+async function socketCheck(pairing: Pairing, running: BridgeStatus | undefined): Promise<Check> {
+  const route = describeRoute(new URL(pairing.relay), pairing.proxy);
+  const signal = AbortSignal.timeout(TIMING.answerMs);
+  const socket = openSocket(pairing, CHECKUP_PATH).on("error", () => {});
+  try {
+    await once(socket, "open", { signal });
+    socket.send(HEARTBEAT.ping);
+    await once(socket, "message", { signal });
+  } catch (error) {
+    const reason = signal.aborted ? "no answer" : oneLine(reasonOf(error));
+    const remedy = `Have the proxy or firewall let WebSockets through to ${pairing.relay}.`;
+    return failed("socket", `HTTP works, but a WebSocket${route} does not: ${reason}.`, remedy);
+  } finally {
+    socket.terminate();
+  }
+  if (running && "problem" in running.state) {
+    const detail = `A new socket works, but this window's does not: ${running.state.problem}`;
+    return {
+      name: "socket",
+      state: "degraded",
+      detail,
+      remedy: "Reconnect, or reload the window.",
+    };
+  }
+  return ok("socket", `A WebSocket works both ways${route}.`);
+}
+
+function bridgeCheck(folders: string[], bridges: string[]): Check {
+  const name = "bridge";
+  if (folders.length === 0) return { name, state: "skipped", detail: "No folder is enabled." };
+  if (bridges.length > 0) return ok(name, "The relay sees this machine online.");
+  const remedy =
+    "Open the folder in an editor that has the extension, or run `gravity-relay connect`.";
+  return failed(name, "Nothing on this machine is connected to the relay.", remedy);
+}
+
+function versionsCheck({ version, protocol }: RelayHealth, bridges: string[]): Check {
+  const name = "versions";
+  const others = bridges.length > 0 ? `, and bridges online here are ${bridges.join(", ")}` : "";
+  const detail = oneLine(`The relay is ${version}, this program is ${VERSION}${others}.`);
+  const here = [VERSION, ...bridges];
+  if (protocol < PROTOCOL || here.some((it) => isOlder(version, it))) {
+    const remedy = "Upgrade the relay: run the newest `gravity-relay setup`.";
+    return { name, state: protocol < PROTOCOL ? "failed" : "degraded", detail, remedy };
+  }
+  if (here.some((it) => isOlder(it, version))) {
+    const remedy = `Install ${oneLine(version)} here, extension included. Then reload each window, and restart \`connect\`.`;
+    return { name, state: "degraded", detail, remedy };
+  }
+  return ok(name, detail);
+}
+
+function ok(name: string, detail: string): Check {
+  return { name, state: "ok", detail };
+}
+
+function failed(name: string, detail: string, remedy: string): Check {
+  return { name, state: "failed", detail, remedy };
+}
