@@ -8,6 +8,16 @@ import { outgoingLine } from "./conversations/outgoing.ts";
 import { AgentWaits } from "./waits/agent-waits.ts";
 import type { Workspace } from "./workspace.ts";
 
+/** Those that are worth a word, in a status or a list of agents. */
+export function present(agents: AgentLink[]): AgentLink[] {
+  const ready = agents.filter(({ adapter }) => adapter.health().ready);
+  const served = new Set(ready.map(({ workspace }) => workspace));
+  return agents.filter(({ adapter, workspace }) => {
+    const { absent, unused } = adapter.health();
+    return !absent && !(unused && served.has(workspace));
+  });
+}
+
 /** Joins one agent in one workspace to its project's link. */
 export class AgentLink {
   readonly adapter: Adapter;
@@ -77,7 +87,8 @@ export class AgentLink {
     const { ready, problem } = this.adapter.health();
     const { ref, agentName } = this.context;
     const brief = problem && outgoingLine(problem);
-    return { ...ref, folderName: this.workspace.project.name, agentName, ready, problem: brief };
+    const folderName = this.workspace.project.name;
+    return { ...ref, folderName, agentName, ready, standby: this.agent.standby, problem: brief };
   }
 
   stop(): void {

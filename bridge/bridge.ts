@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { DAY_MS } from "../protocol/limits.ts";
 import { messageOf } from "../protocol/parse.ts";
+import { present } from "./agent-link.ts";
 import type { Agent, Health } from "./agents/adapter.ts";
 import { Farewells } from "./farewells.ts";
 import type { LinkState } from "./link.ts";
@@ -77,13 +78,11 @@ export class Bridge {
       auto: [...this.projects.values()]
         .flatMap(({ auto }) => auto ?? [])
         .filter(({ until = Infinity }) => until > this.timing.now()),
-      agents: agents
-        .map(({ adapter, workspace, agent }) => ({
-          ...adapter.health(),
-          folder: workspace.folder,
-          name: agent.name,
-        }))
-        .filter(({ absent }) => !absent),
+      agents: present(agents).map(({ adapter, workspace, agent }) => ({
+        ...adapter.health(),
+        folder: workspace.folder,
+        name: agent.name,
+      })),
     };
   }
 

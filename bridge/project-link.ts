@@ -1,7 +1,7 @@
 import { TOO_MANY_OPEN, type DownFrame } from "../protocol/frames.ts";
 import type { AgentRef } from "../protocol/request.ts";
 import type { ConnectQuery } from "../protocol/routes.ts";
-import { AgentLink } from "./agent-link.ts";
+import { AgentLink, present } from "./agent-link.ts";
 import type { Agent } from "./agents/adapter.ts";
 import { Link } from "./link.ts";
 import type { Log } from "./log.ts";
@@ -133,8 +133,7 @@ export class ProjectLink {
   }
 
   private changed(): void {
-    const present = this.enabled().filter(({ adapter }) => !adapter.health().absent);
-    const agents = present.map((agent) => agent.status());
+    const agents = present(this.enabled()).map((agent) => agent.status());
     const status = JSON.stringify(agents);
     if (status !== this.toldStatus && this.link.send({ type: "status", agents })) {
       this.toldStatus = status;

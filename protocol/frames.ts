@@ -25,6 +25,8 @@ export const AgentStatus = AgentRef.extend({
   agentName: Name,
   /** The agent can be read, so decisions and commands may be sent for it. */
   ready: z.boolean(),
+  /** A new conversation goes to it only by name, or where the workspace has no other agent. */
+  standby: z.boolean().optional(),
   problem: Detail.optional(),
 });
 export type AgentStatus = z.infer<typeof AgentStatus>;

@@ -22,9 +22,12 @@ export type WaitRef = z.infer<typeof WaitRef>;
 export const About = z.object({ title: z.string().max(LIMITS.titleChars), agentName: Name });
 export type About = z.infer<typeof About>;
 
-/** `other` stands for a meaning from a later release, which is never offered. */
+/**
+ * `allow_longer` holds for the conversation. `allow_lasting` reaches as far as the agent says, in
+ * the ask's note. `other` stands for a meaning from a later release, which is never offered.
+ */
 export const Meaning = z
-  .enum(["allow_once", "allow_longer", "deny", "option", "other"])
+  .enum(["allow_once", "allow_longer", "allow_lasting", "deny", "option", "other"])
   .catch("other");
 export type Meaning = z.infer<typeof Meaning>;
 

@@ -96,6 +96,8 @@ export interface Health {
   ready: boolean;
   /** It is not on this machine, which is no problem: nothing is said of it anywhere. */
   absent?: boolean;
+  /** It has never been seen running. Where another agent is ready, that counts as absent. */
+  unused?: boolean;
   problem?: string;
   /** More on the problem, which may name folders that are off and so stays on this machine. */
   hint?: string;
@@ -140,6 +142,8 @@ export interface Adapter {
 export interface Agent {
   id: string;
   name: string;
+  /** A new conversation goes to it only by name, or where the workspace has no other agent. */
+  standby?: boolean;
   /** Calls nothing in `context` before it has returned. */
   start(context: AdapterContext): Adapter;
   /** For doctor. It changes nothing, and is undefined if the agent is not on this machine. */

@@ -7,6 +7,7 @@ export function terminalAgent(agent: Description, user: User): Agent {
   return {
     id: agent.id,
     name: agent.name,
+    standby: true,
     async examine() {
       const path = findProgram(agent.program, user.env);
       return path === undefined ? undefined : { state: "ok", detail: `Installed, as ${path}.` };

@@ -8,6 +8,12 @@ const model = {
   description: "The model to use",
   autocomplete: true,
 } as const;
+const agent = {
+  type: 3,
+  name: "agent",
+  description: "The agent to use",
+  autocomplete: true,
+} as const;
 
 export const COMMANDS = [
   {
@@ -15,7 +21,7 @@ export const COMMANDS = [
     description: "Give this thread's agent its next task",
     options: [{ ...prompt, required: true }, file],
   },
-  { name: "new", description: "Start a conversation", options: [prompt, model, file] },
+  { name: "new", description: "Start a conversation", options: [prompt, agent, model, file] },
   { name: "stop", description: "Stop this thread's turn, and cancel what is queued" },
   { name: "diff", description: "Show the latest edits in this thread's conversation" },
   {

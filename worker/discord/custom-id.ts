@@ -30,7 +30,8 @@ const Press = z.object({
 export type Press = z.infer<typeof Press>;
 
 export const REVOKE_MENU = "revoke";
-export const NEW_FORM = "new";
+/** Followed by the agent's id, if one was named. */
+export const NEW_FORM = "new/";
 
 type Essentials = Pick<Press, "verb" | "project" | "target"> & Partial<Press>;
 

@@ -10,7 +10,7 @@ import type { ConnectQuery } from "../../protocol/routes.ts";
 import { PROTOCOL, VERSION } from "../../protocol/version.ts";
 import type { Presence } from "../directory/store.ts";
 import { keyOf } from "../ids.ts";
-import { readyKey, type Socket } from "./bridges.ts";
+import { readyKey, type Machine, type Socket } from "./bridges.ts";
 import type { Rules } from "./rules.ts";
 
 type Frame<Type> = Extract<UpFrame, { type: Type }>;
@@ -121,11 +121,25 @@ export class FromMachines {
       // An attachment holds 16 kB.
       problems: agents.flatMap(({ problem }) => problem ?? []).slice(0, 3),
     });
-    for (const { workspace, agent, folderName, agentName } of agents) {
-      const [id, ref] = [keyOf(machine.id, workspace, agent), { workspace, agent }];
-      this.rules.parts.project.saveTarget({ id, machine, ref, folderName, agentName });
-    }
+    this.keepTargets(machine, agents);
     this.reroute(machine.id);
+  }
+
+  private keepTargets(machine: Machine, agents: AgentStatus[]): void {
+    const { project, bridges } = this.rules.parts;
+    const unnamed = new Map(project.targets().map((target) => [target.id, target]));
+    for (const { workspace, agent, folderName, agentName, standby, ready } of agents) {
+      const [id, ref] = [keyOf(machine.id, workspace, agent), { workspace, agent }];
+      const before = unnamed.get(id);
+      const neverReady = (!ready && (!before || before.neverReady)) || undefined;
+      project.saveTarget({ id, machine, ref, folderName, agentName, standby, neverReady });
+      unnamed.delete(id);
+    }
+    // One that its workspace no longer reports has been uninstalled.
+    for (const { id, machine: on, ref, standby, neverReady } of unnamed.values()) {
+      const here = on.id === machine.id && agents.some((it) => it.workspace === ref.workspace);
+      if (here && (standby || neverReady) && !bridges.route(on, ref)) project.removeTarget(id);
+    }
   }
 
   private reroute(machine: string): void {

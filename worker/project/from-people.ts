@@ -8,6 +8,7 @@ import { renderChanges } from "../discord/render/review.ts";
 import { keyOf } from "../ids.ts";
 import type { Prompt } from "./commands/store.ts";
 import { refOf, runningTurn, type Conversation } from "./conversations/store.ts";
+import { withAgent } from "./offers.ts";
 import { overviewOf, type Overview } from "./overview.ts";
 import type { Target } from "./project-store.ts";
 import type { Click, ClickResult } from "./requests/clicks.ts";
@@ -104,10 +105,13 @@ export class FromPeople {
   }
 
   /** Of the thread's own agent, or else of any that is online here. */
-  async models(thread: string | undefined): Promise<Findings & { machine?: string }> {
+  async models(
+    thread: string | undefined,
+    agent?: string,
+  ): Promise<Findings & { machine?: string }> {
     const { queries, parts } = this.rules;
     const conversation = thread === undefined ? undefined : this.locate({ thread });
-    const from = conversation ?? this.offers().find(({ online }) => online);
+    const from = conversation ?? withAgent(this.offers(), agent).find(({ online }) => online);
     if (!from) return { problem: "No machine is online." };
     const socket = parts.bridges.route(from.machine, from.ref);
     const findings = await queries.ask(socket, {

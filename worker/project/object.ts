@@ -106,8 +106,8 @@ export class Project extends DurableObject<Env> {
     return this.after(this.people.stop(where, stop));
   }
 
-  models(thread: string | undefined): ReturnType<FromPeople["models"]> {
-    return this.people.models(thread);
+  models(thread: string | undefined, agent?: string): ReturnType<FromPeople["models"]> {
+    return this.people.models(thread, agent);
   }
 
   setModel(where: Where, interaction: string, model: string): Promise<Said> {

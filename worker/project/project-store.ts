@@ -23,6 +23,9 @@ export const Target = z.object({
   ref: AgentRef,
   folderName: z.string(),
   agentName: z.string(),
+  standby: z.boolean().optional(),
+  /** It has been looked for in that workspace, and never found. */
+  neverReady: z.boolean().optional(),
 });
 export type Target = z.infer<typeof Target>;
 

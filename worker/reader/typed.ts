@@ -10,6 +10,7 @@ import { timeOf } from "../discord/snowflake.ts";
 import type { Env } from "../env.ts";
 import type { Settings } from "../settings.ts";
 import type { ReaderStore } from "./store.ts";
+import { withAgent } from "../project/offers.ts";
 
 const User = z.object({ id: z.string(), bot: z.boolean().default(false) });
 
@@ -78,7 +79,7 @@ export async function takeTyped(
     return said.done ? undefined : answer(said.text);
   }
   await directoryOf(env).saveDraft(prompt);
-  await project.notice(source, renderOffer(source, await project.offers()));
+  await project.notice(source, renderOffer(source, withAgent(await project.offers(), undefined)));
 }
 
 function isForAgent(message: Typed): boolean {

@@ -72,6 +72,7 @@ class Antigravity implements Adapter {
   private readonly backoff = new Backoff(250);
   private searchProblem: string | undefined;
   private searchHint: string | undefined;
+  private unused: boolean | undefined;
   private readAt: number | undefined;
   private told: Health = { ready: false };
   private stopped = false;
@@ -91,6 +92,7 @@ class Antigravity implements Adapter {
       problem:
         servers.length > 0 ? servers.find(({ problem }) => problem)?.problem : this.searchProblem,
       hint: servers.length > 0 ? undefined : this.searchHint,
+      unused: this.unused,
       readAt: this.readAt,
     };
   }
@@ -172,6 +174,7 @@ class Antigravity implements Adapter {
     if (this.stopped) return;
     this.searchProblem = found.problem;
     this.searchHint = found.hint;
+    this.unused = this.readAt === undefined && found.noEditor;
     const current = new Map(found.servers.map((server) => [keyOf(server), server]));
     for (const [key, server] of this.servers) {
       // One that still answers is kept, whatever a single scan made of it.

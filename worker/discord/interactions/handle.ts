@@ -3,6 +3,7 @@ import { log } from "../../log.ts";
 import { mayAct } from "../access.ts";
 import { COMMANDS, type CommandName } from "../commands.ts";
 import { decodePress, NEW_FORM, REVOKE_MENU } from "../custom-id.ts";
+import { suggestAgents } from "./agents.ts";
 import { click } from "./click.ts";
 import { help } from "./help.ts";
 import { listMachines, pair, revokeMachine } from "./machines.ts";
@@ -48,7 +49,10 @@ export async function handleInteraction(act: Act, context: Omit<Context, "user">
 }
 
 function route(act: Act, context: Context): Reply | Promise<Reply> {
-  if (act.type === TYPE.autocomplete) return suggestModels(act, context);
+  if (act.type === TYPE.autocomplete) {
+    const focused = act.data.options.find((option) => option.focused)?.name;
+    return focused === "agent" ? suggestAgents(act, context) : suggestModels(act, context);
+  }
   if (act.type === TYPE.command) {
     const command = COMMANDS.find(({ name }) => name === act.data.name);
     if (command) return HANDLERS[command.name](act, context);
@@ -56,7 +60,7 @@ function route(act: Act, context: Context): Reply | Promise<Reply> {
   }
   const values = act.type === TYPE.component ? act.data.values : undefined;
   if (act.data.custom_id === REVOKE_MENU) return revokeMachine(values?.[0] ?? "", context);
-  if (act.data.custom_id === NEW_FORM) return startNew(act, context);
+  if (act.data.custom_id.startsWith(NEW_FORM)) return startNew(act, context);
 
   const press = decodePress(act.data.custom_id);
   if (!press) return privately("The relay does not know that control. Nothing was done.");

@@ -1,5 +1,6 @@
 import type { Model } from "../../../protocol/conversation.ts";
 import type { Env } from "../../env.ts";
+import { withAgent } from "../../project/offers.ts";
 import { code, list, plain, relativeTime } from "../markdown.ts";
 import { privately, suggestions, type Reply } from "./replies.ts";
 import { optionOf, placeOf, type Act, type Context } from "./schema.ts";
@@ -33,6 +34,9 @@ export async function model(act: Act, { env }: Context): Promise<Reply> {
 export async function usage(act: Act, { env }: Context): Promise<Reply> {
   const listing = await listModels(act, env);
   if ("refusal" in listing) return listing.refusal;
+  if (listing.models.every(({ remaining, resetsAt }) => (remaining ?? resetsAt) === undefined)) {
+    return privately("The agent does not say how much quota is left.");
+  }
   const entries = listing.models.map(({ label, remaining, resetsAt }) => {
     const left =
       remaining === undefined
@@ -52,12 +56,16 @@ export async function suggestModels(act: Act, { env }: Context): Promise<Reply> 
 }
 
 async function listModels(act: Act, env: Env): Promise<Listing> {
+  const agent = optionOf(act, "agent");
+  // `/new` is about the conversation to come, not the thread that it is typed in.
+  const isNew = "name" in act.data && act.data.name === "new";
+  const thread = isNew ? undefined : placeOf(act).thread;
   let project = await projectAt(act, env);
   if (!project) {
-    const online = (await offersAt(act, env)).find((offer) => offer.online);
+    const online = withAgent(await offersAt(act, env), agent).find((offer) => offer.online);
     project = online && env.PROJECT.getByName(online.project);
   }
-  const { models, machine = "", problem } = (await project?.models(placeOf(act).thread)) ?? {};
+  const { models, machine = "", problem } = (await project?.models(thread, agent)) ?? {};
   if (models) return { models, machine };
   return {
     refusal: privately(`No models to show: ${code(problem ?? "No machine is online.", 400)}`),

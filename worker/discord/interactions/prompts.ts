@@ -4,9 +4,11 @@ import { ProjectId } from "../../../protocol/routes.ts";
 import { directoryOf } from "../../directory/object.ts";
 import type { Prompt } from "../../project/commands/store.ts";
 import type { Said } from "../../project/from-people.ts";
+import { withAgent } from "../../project/offers.ts";
 import { encodePress, NEW_FORM, type Press } from "../custom-id.ts";
 import { code } from "../markdown.ts";
 import { renderOffer } from "../render/offer.ts";
+import { noSuchAgent } from "./agents.ts";
 import { form, privately, worked, type Reply } from "./replies.ts";
 import { optionOf, placeOf, textOf, TYPE, type Act, type Context } from "./schema.ts";
 import { offersAt, projectAt } from "./survey.ts";
@@ -23,13 +25,21 @@ export async function ask(act: Act, context: Context): Promise<Reply> {
   return privately((await project.prompt({ thread }, prompt)).text);
 }
 
+/** A form has no options, so its id carries the agent. */
 export async function startNew(act: Act, context: Context): Promise<Reply> {
   const { env } = context;
+  const inForm = act.type === TYPE.form ? act.data.custom_id.slice(NEW_FORM.length) : "";
+  const agent = inForm || optionOf(act, "agent");
   const prompt = promptOf(act, context);
   if (!prompt && act.type === TYPE.form) return privately("Nothing was sent: the form was blank.");
-  if (!prompt) return form(NEW_FORM, { title: "New conversation", ...PROMPT_FORM });
-  const offers = await offersAt(act, env);
+  const askFor = (id = ""): Reply =>
+    form(NEW_FORM + id, { title: "New conversation", ...PROMPT_FORM });
+  if (!prompt && agent === undefined) return askFor();
+  const all = await offersAt(act, env);
+  const offers = withAgent(all, agent);
   const [only] = offers;
+  if (!only && agent !== undefined) return noSuchAgent(agent, all);
+  if (!prompt) return askFor(only?.ref.agent);
   if (only && offers.length === 1) {
     return privately((await env.PROJECT.getByName(only.project).begin(only.id, prompt)).text);
   }

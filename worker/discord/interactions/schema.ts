@@ -18,7 +18,9 @@ const Envelope = z.object({
 
 const CommandData = z.object({
   name: z.string(),
-  options: z.array(z.object({ name: z.string(), value: z.unknown() })).default([]),
+  options: z
+    .array(z.object({ name: z.string(), value: z.unknown(), focused: z.boolean().optional() }))
+    .default([]),
   resolved: z.object({ attachments: z.record(z.string(), Attachment).default({}) }).prefault({}),
 });
 

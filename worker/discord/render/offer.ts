@@ -16,10 +16,11 @@ export function renderOffer(draft: string, offers: Offer[]): Message {
     const text = `Start a conversation with that, in ${code(first.folderName)} on ${code(first.machine.name)}?`;
     return quiet(text, { buttons: [{ label: "Start", style: STYLE.primary, customId }] });
   }
+  const several = offers.some(({ ref }) => ref.agent !== first.ref.agent);
   const options = offers
     .slice(0, 25)
     .map(({ project, id, ref, folderName, machine, agentName, online }) => ({
-      label: plain(`${folderName} on ${machine.name}`, 100),
+      label: plain(`${several ? `${agentName} in ` : ""}${folderName} on ${machine.name}`, 100),
       // Two clones can share a name, and the start of the id is then all that tells them apart.
       description: plain(
         `${agentName} · ${online ? "online" : "offline"} · ${ref.workspace.slice(0, 6)}`,

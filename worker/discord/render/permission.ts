@@ -1,4 +1,4 @@
-import type { Ask, Ran } from "../../../protocol/request.ts";
+import type { Ask, Changes, Ran } from "../../../protocol/request.ts";
 import { visible } from "../../../protocol/text.ts";
 import type { Request } from "../../project/requests/state.ts";
 import { codeBlock, codeSpan, count, fit, inBlock, inLine, lines } from "../markdown.ts";
@@ -18,6 +18,7 @@ const AT_THE_DESK = "The agent waits on something to be answered at the desk.";
 
 /** It takes the room of the mentions, which an answered card no longer has. */
 const OUTPUT_CHARS = 300;
+const FENCE_CHARS = 16;
 const LONG_BLANK = /[ \t]{80}|\n(?:[ \t]*\n){8}/;
 
 interface Field {
@@ -44,6 +45,12 @@ export function permissionBody({ report, machine }: Request): Body {
   const language = ask.action === "command" ? "sh" : "text";
   const [start, end] =
     subject.leftOut > 0 ? [subject.start, subject.end] : [subject.start + subject.end, undefined];
+  const edit =
+    ask.changes &&
+    editOf(
+      ask.changes,
+      BODY_CHARS - place.length - subject.start.length - subject.end.length - FENCE_CHARS,
+    );
   return {
     headline: ask.kind === "desk" ? AT_THE_DESK : HEADLINE[ask.action],
     text: lines(
@@ -51,11 +58,15 @@ export function permissionBody({ report, machine }: Request): Body {
       leftOut > 0 &&
         `✂️ **${count(leftOut, "character")} left out. Read all of it in the attached file.**`,
       end !== undefined && codeBlock(language, end),
-      hiddenWarning(whole),
+      edit?.shown,
+      hiddenWarning(whole + (edit?.diff ?? "")),
       LONG_BLANK.test(ask.subject) && "⚠️ **Long blank stretch:** read to the end.",
       place.trimStart(),
     ),
-    file: leftOut > 0 ? { name: "request.txt", text: visible(whole) } : undefined,
+    file:
+      leftOut > 0
+        ? { name: "request.txt", text: visible(whole + (edit ? `\n${edit.diff}` : "")) }
+        : edit?.file,
   };
 }
 
@@ -65,6 +76,21 @@ export function ranLines({ exitCode, output }: Ran): string {
     exitCode !== undefined && `${exitCode === 0 ? "🟢" : "🔴"} Exit code ${exitCode}`,
     shown.end !== "" && codeBlock("text", (shown.leftOut > 0 ? "…" : "") + shown.end),
   );
+}
+
+/** The edit that is asked about: on the card if there is room, and otherwise in a file. */
+function editOf(
+  { files, diff: given }: Changes,
+  room: number,
+): Pick<Body, "file"> & { diff: string; shown: string } {
+  const diff = given.replaceAll("\r\n", "\n");
+  const headers = files.length === 1 ? /^--- .*\n\+\+\+ .*\n/ : /^$/;
+  const hunks =
+    diff.length < room ? fit(diff.replace(headers, "").trimEnd(), room, inBlock) : undefined;
+  if (hunks?.leftOut === 0) return { diff, shown: codeBlock("diff", hunks.start + hunks.end) };
+  const total = (of: "added" | "removed"): number => files.reduce((sum, file) => sum + file[of], 0);
+  const shown = `📎 **+${total("added")} −${total("removed")}. Read the edit in the attached file.**`;
+  return { diff, shown, file: { name: "changes.diff", text: visible(diff) } };
 }
 
 function field(label: string, text: string, room: number, lead: string): Field {

@@ -9,6 +9,7 @@ type Words = [label: string, applied: string, atDesk: string];
 const PERMISSION: Record<Meaning, Words> = {
   allow_once: ["Allow once", "✅ **Allowed once**", ": allowed"],
   allow_longer: ["Allow this conversation", "✅ **Allowed for this conversation**", ": allowed"],
+  allow_lasting: ["Allow for longer", "✅ **Allowed for longer**", ": allowed"],
   deny: ["Deny", "⛔ **Denied**", ": denied"],
   option: ["Answer", "✅ **Answered**", ""],
   other: ["Answer", "✅ **Answered**", ""],

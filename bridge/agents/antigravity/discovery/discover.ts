@@ -47,6 +47,7 @@ export async function discover(folder: string, host: Host, probe: Probe): Promis
     servers,
     problem: explain(folder, host, findings, failure),
     hint: mismatch(host, findings),
+    noEditor: failure === undefined && findings.every(({ kind }) => kind === "foreign"),
   };
 }
 

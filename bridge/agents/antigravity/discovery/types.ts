@@ -47,4 +47,6 @@ export interface Discovery {
   problem?: string;
   /** Names other folders, so it is for this machine's log alone. */
   hint?: string;
+  /** There is no trace of the editor, for this folder or any other. */
+  noEditor?: boolean;
 }
