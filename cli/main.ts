@@ -10,10 +10,14 @@ const HELP = `Gravity Relay ${VERSION}: answer your coding agent's prompts from 
   gravity-relay pair <link>        Pair this machine, with the link from /pair in Discord
       --yes                          Do not ask first
       --name <name>                  The name that cards show (default: the host name)
+      --editor <command>             Install the extension in this editor
+      --no-extension                 Do not offer the extension
   gravity-relay connect [folder]   Enable the folder and relay it (with none: every enabled folder)
   gravity-relay disable [folder]   Stop relaying the folder (default: this one)
   gravity-relay doctor [folder]    Try each link from the agent to Discord, and name what is broken
       --report                       Also write a file to share, with none of your content
+  gravity-relay uninstall          Remove all that we put on this machine, and revoke its token
+      --yes, --force                 Do not ask first; delete the state even if a step fails
   gravity-relay register           Register the slash commands with Discord
 
   --home <folder>                  Where this machine's state is kept
@@ -25,6 +29,9 @@ class UsageError extends Error {}
 const OPTIONS = {
   home: { type: "string" },
   name: { type: "string" },
+  editor: { type: "string" },
+  "no-extension": { type: "boolean" },
+  force: { type: "boolean" },
   report: { type: "boolean" },
   yes: { type: "boolean", short: "y" },
   help: { type: "boolean", short: "h" },
@@ -44,6 +51,13 @@ async function main(): Promise<number> {
     if (rest[0]?.trim() === "") throw new UsageError("The folder's name is blank.");
     return rest[0];
   };
+  const machine = {
+    home,
+    dist: import.meta.dirname,
+    yes: values.yes ?? false,
+    name: values.name,
+    editor: values["no-extension"] ? (false as const) : values.editor,
+  };
 
   // Loaded on demand, so that no command pays for the demo.
   switch (command) {
@@ -53,10 +67,8 @@ async function main(): Promise<number> {
     case "register":
       atMost(0);
       return (await import("./register.ts")).registerCommand();
-    case "pair": {
-      const options = { home, yes: values.yes ?? false, name: values.name };
-      return (await import("./pair.ts")).pairCommand(rest.join(" "), options);
-    }
+    case "pair":
+      return (await import("./pair.ts")).pairCommand(rest.join(" "), machine);
     case "connect":
       return (await import("./connect.ts")).connectCommand(home, atMost(1));
     case "disable":
@@ -64,6 +76,11 @@ async function main(): Promise<number> {
     case "doctor": {
       const options = { home, folder: atMost(1), report: values.report ?? false };
       return (await import("./doctor.ts")).doctorCommand(options);
+    }
+    case "uninstall": {
+      atMost(0);
+      const options = { ...machine, force: values.force ?? false };
+      return (await import("./uninstall.ts")).uninstallCommand(options);
     }
     default:
       throw new UsageError(`There is no command "${command}".`);

@@ -1,13 +1,16 @@
 import { pair } from "../bridge/pair.ts";
+import { launcherFor } from "./extension.ts";
+import { makeOffers, type OfferContext } from "./offers.ts";
 import { Questions } from "./terminal.ts";
 
-interface Options {
-  home: string;
-  yes: boolean;
+export interface PairOptions extends Pick<OfferContext, "home" | "dist" | "editor" | "yes"> {
   name: string | undefined;
 }
 
-export async function pairCommand(pasted: string, { home, yes, name }: Options): Promise<number> {
+export async function pairCommand(pasted: string, options: PairOptions): Promise<number> {
+  const { home, yes, name, editor } = options;
+  // Before the link is spent.
+  if (typeof editor === "string") launcherFor(editor);
   const questions = yes ? undefined : new Questions();
   const confirm = async (question: string, detail: string): Promise<boolean> => {
     console.log(detail);
@@ -20,6 +23,7 @@ export async function pairCommand(pasted: string, { home, yes, name }: Options):
       return 1;
     }
     console.log(`Paired as ${pairing.name}.`);
+    await makeOffers({ ...options, confirm, say: (line) => console.log(line) });
     console.log("Next, enable a folder: in the editor, or with `gravity-relay connect <folder>`.");
     return 0;
   } finally {

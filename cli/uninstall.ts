@@ -1,0 +1,93 @@
+import { existsSync, readdirSync, rmdirSync, rmSync } from "node:fs";
+import { basename, join } from "node:path";
+import { revoke } from "../bridge/pair.ts";
+import { readPairing } from "../bridge/state/pairing.ts";
+import { messageOf } from "../protocol/parse.ts";
+import { removeExtension } from "./extension.ts";
+import { Questions } from "./terminal.ts";
+
+interface Undo {
+  /** Completes "This will …". */
+  what: string;
+  /** Gives a line for each thing that it did. It is safe to repeat, and throws if any is left. */
+  run(home: string): Promise<string[]> | string[];
+}
+
+/** In order. The state folder goes last, and only once these have worked: they may need it again. */
+const STEPS: Undo[] = [
+  { what: "revoke this machine's token", run: revokeToken },
+  { what: "remove the extension from your editors", run: removeExtension },
+];
+
+/** All that we keep in the state folder. One that the user chose may hold their own files too. */
+const STATE = ["pairing.json", "editors.json", "folders", "joined", "claims", "journal"];
+
+interface Options {
+  home: string;
+  yes: boolean;
+  force: boolean;
+}
+
+export async function uninstallCommand({ home, yes, force }: Options): Promise<number> {
+  const plan = [...STEPS.map(({ what }) => what), `delete Gravity Relay's files in ${home}`];
+  console.log(`This will:\n${plan.map((line) => `  - ${line}`).join("\n")}`);
+  if (!yes && !(await agreed())) {
+    console.error("Nothing was changed.");
+    return 1;
+  }
+
+  let failed = false;
+  for (const step of STEPS) {
+    try {
+      for (const line of await step.run(home)) console.log(line);
+    } catch (error) {
+      failed = true;
+      console.error(`Could not ${step.what}: ${messageOf(error)}`);
+    }
+  }
+  if (failed && !force) {
+    console.error(`Kept ${home}, so that another run can finish. --force deletes it anyway.`);
+    return 1;
+  }
+  console.log(removeState(home));
+  console.log(
+    "The relay and its channels stay. To remove this command: npm uninstall -g gravity-relay",
+  );
+  return failed ? 1 : 0;
+}
+
+async function agreed(): Promise<boolean> {
+  const questions = new Questions();
+  try {
+    return await questions.ask("Uninstall?");
+  } finally {
+    questions.close();
+  }
+}
+
+async function revokeToken(home: string): Promise<string[]> {
+  try {
+    const pairing = readPairing(home);
+    if (!pairing) return [];
+    await revoke(pairing);
+    return [`Revoked this machine's token at ${pairing.relay}.`];
+  } catch (error) {
+    throw new Error(`${messageOf(error)} /machines in Discord revokes it too.`, { cause: error });
+  }
+}
+
+function removeState(home: string): string {
+  if (!existsSync(home)) return `There is nothing in ${home}.`;
+  const ours = (name: string): boolean =>
+    basename(home) === ".gravity-relay" ||
+    STATE.includes(name.replace(/\.[0-9a-f-]{36}\.tmp$/, ""));
+  for (const name of readdirSync(home).filter(ours)) {
+    rmSync(join(home, name), { recursive: true, force: true, maxRetries: 5 });
+  }
+  try {
+    rmdirSync(home);
+    return `Deleted ${home}.`;
+  } catch {
+    return `Deleted Gravity Relay's files in ${home}, and left the folder.`;
+  }
+}

@@ -1,0 +1,25 @@
+import { existsSync, writeFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { VERSION } from "../../protocol/version.ts";
+import { tempFolder } from "./process.ts";
+
+/** An editor's command that keeps a list of extensions, and takes the flags that VS Code's does. */
+export function fakeLauncher(name: string) {
+  const bin = tempFolder();
+  const [listed, stuck] = [join(bin, "listed"), join(bin, "stuck")];
+  const script = `#!/bin/sh
+[ "$1" = --list-extensions ] && { echo other.extension@1.0.0; cat "${listed}" 2>/dev/null; exit 0; }
+[ -e "${stuck}" ] && { echo "the extensions folder is read-only" >&2; exit 1; }
+[ "$1" = --install-extension ] && [ -s "$2" ] && echo "gravity-relay.gravity-relay@${VERSION}" >"${listed}"
+[ "$*" = "--uninstall-extension gravity-relay.gravity-relay" ] && rm "${listed}"
+exit 0
+`;
+  writeFileSync(join(bin, name), script, { mode: 0o755 });
+  return {
+    PATH: [bin, process.env.PATH].join(delimiter),
+    /** While this file exists, the editor refuses every change. */
+    stuck,
+    install: () => writeFileSync(listed, "gravity-relay.gravity-relay@0.0.1\n"),
+    has: () => existsSync(listed),
+  };
+}
