@@ -88,7 +88,8 @@ export class AgentLink {
     const { ref, agentName } = this.context;
     const brief = problem && outgoingLine(problem);
     const folderName = this.workspace.project.name;
-    return { ...ref, folderName, agentName, ready, standby: this.agent.standby, problem: brief };
+    const { standby, asksOnly } = this.agent;
+    return { ...ref, folderName, agentName, ready, standby, asksOnly, problem: brief };
   }
 
   stop(): void {

@@ -27,6 +27,8 @@ export const AgentStatus = AgentRef.extend({
   ready: z.boolean(),
   /** A new conversation goes to it only by name, or where the workspace has no other agent. */
   standby: z.boolean().optional(),
+  /** It has no conversations, so none can be started with it. */
+  asksOnly: z.boolean().optional(),
   problem: Detail.optional(),
 });
 export type AgentStatus = z.infer<typeof AgentStatus>;

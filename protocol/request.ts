@@ -96,6 +96,10 @@ export const Report = About.extend({
   masked: z.boolean().optional(),
   /** It was seen only on the editor's screen, so only a person can answer it. */
   observed: z.boolean().optional(),
+  /** It belongs to no conversation, and `ref.conversation` names a window. */
+  ofWindow: z.boolean().optional(),
+  /** A window's request that was this same prompt, and whose card this one takes over. */
+  replaces: WaitRef.omit({ workspace: true }).optional(),
 });
 export type Report = z.infer<typeof Report>;
 
@@ -111,6 +115,7 @@ export const Cause = z
     "timed_out",
     "cancelled",
     "superseded",
+    "merged",
     "disabled",
     "revoked",
     "other",

@@ -12,6 +12,7 @@ import {
   type Ask,
   type Changes,
   type Meaning,
+  type Report,
   type WaitRef,
 } from "../../protocol/request.ts";
 import type { Examination } from "../doctor/examination.ts";
@@ -28,7 +29,7 @@ export interface Source {
   folders: string[];
 }
 
-export interface Wait extends WaitId, Source {
+export interface Wait extends WaitId, Source, Pick<Report, "observed" | "ofWindow" | "replaces"> {
   ask: Ask;
 }
 
@@ -144,6 +145,10 @@ export interface Agent {
   name: string;
   /** A new conversation goes to it only by name, or where the workspace has no other agent. */
   standby?: boolean;
+  /** The editor's page draws its prompts, so the observer may see them too. */
+  inEditor?: boolean;
+  /** It has no conversations. */
+  asksOnly?: boolean;
   /** Calls nothing in `context` before it has returned. */
   start(context: AdapterContext): Adapter;
   /** For doctor. It changes nothing, and is undefined if the agent is not on this machine. */

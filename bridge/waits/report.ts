@@ -22,6 +22,9 @@ export function reportOf(
   const changes = edits && outgoingChanges(edits);
   return {
     ref,
+    observed: wait.observed,
+    ofWindow: wait.ofWindow,
+    replaces: wait.replaces,
     ask: withinLimits({ ...shown, changes: changes?.changes }, changes?.whole ?? true),
     masked: changes?.masked || JSON.stringify(shown) !== JSON.stringify(words) || undefined,
     digest: createHmac("sha256", digestKey).update(content).digest("base64url"),

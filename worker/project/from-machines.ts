@@ -121,7 +121,10 @@ export class FromMachines {
       // An attachment holds 16 kB.
       problems: agents.flatMap(({ problem }) => problem ?? []).slice(0, 3),
     });
-    this.keepTargets(machine, agents);
+    this.keepTargets(
+      machine,
+      agents.filter(({ asksOnly }) => !asksOnly),
+    );
     this.reroute(machine.id);
   }
 

@@ -54,6 +54,7 @@ export function antigravity(
     id: "antigravity",
     name: "Antigravity",
     examine: (folder) => examine(folder, host, prober(paced), paced),
+    inEditor: true,
     start: (context) =>
       new Antigravity(context, host, {
         pace: paced,

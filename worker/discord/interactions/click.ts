@@ -38,7 +38,7 @@ export async function click(
     case "needs_confirmation": {
       const customId = encodePress({ ...press, verb: "sure" });
       return privately(
-        `Undo the agent's edits to ${count(result.files, "file")}? They cannot be brought back from here.`,
+        `Undo the agent's edits${result.files > 0 ? ` to ${count(result.files, "file")}` : ""}? They cannot be brought back from here.`,
         {
           buttons: [{ label: "Yes, reject all", style: STYLE.danger, customId }],
         },

@@ -7,7 +7,11 @@ import { BODY_CHARS, hiddenWarning, type Body } from "./body.ts";
 const FILES_LISTED = 6;
 
 export function reviewBody({ report: { ask } }: Request): Body {
-  return bodyOf(ask.changes ?? { files: [], diff: "" }, ask.note);
+  if (ask.changes) return bodyOf(ask.changes, ask.note);
+  return {
+    headline: "Accept the editor's pending edits?",
+    text: lines(code(ask.subject, 600), "⚠️ **The edits themselves cannot be shown here.**"),
+  };
 }
 
 export function renderChanges(changes: Changes): Message {

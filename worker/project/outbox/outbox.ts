@@ -69,9 +69,9 @@ export class Outbox {
   }
 
   /** A message in the channel itself: a header whose thread is never started. */
-  putNotice(key: string, message: Message): void {
+  putNotice(key: string, message: Message, keep = false): void {
     this.db.run("INSERT OR IGNORE INTO threads (key, name) VALUES (?, '')", key);
-    this.put(key, key, message);
+    this.put(key, key, message, keep);
   }
 
   /** While it is kept, it is checked now and then, and made again if it was deleted. */
@@ -160,8 +160,9 @@ export class Outbox {
   placeOf(key: string): Place | undefined {
     return this.db.first(
       Place,
-      `SELECT t.discord_id thread, m.discord_id message FROM messages m JOIN threads t ON t.key = m.thread
-       WHERE m.key = ? AND m.discord_id IS NOT NULL AND t.discord_id IS NOT NULL`,
+      `SELECT iif(m.key = t.key, (SELECT channel_id FROM project), t.discord_id) thread, m.discord_id message
+       FROM messages m JOIN threads t ON t.key = m.thread
+       WHERE m.key = ? AND m.discord_id IS NOT NULL AND (t.discord_id IS NOT NULL OR m.key = t.key)`,
       key,
     );
   }

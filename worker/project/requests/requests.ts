@@ -7,6 +7,7 @@ import type { Conversations } from "../conversations/conversations.ts";
 import { DUE_PER_RUN, type Parts } from "../parts.ts";
 import { interpret, type Click, type ClickResult } from "./clicks.ts";
 import { dueAt, onAbandoned, onOutcome, onTime, onWaiting } from "./lifecycle.ts";
+import { isReplaceable, takeOver, type Merged } from "./merge.ts";
 import { blocks, isLive, type Request, type State } from "./state.ts";
 import type { RequestStore } from "./store.ts";
 
@@ -19,8 +20,8 @@ export class Requests {
   ) {}
 
   /** False when the project has no room for another open request. */
-  report(machine: Machine, bridge: string, report: Report): boolean {
-    const known = this.find(machine, report.ref);
+  report(machine: Machine, bridge: string, given: Report): boolean {
+    const { known, report } = this.merged(machine, bridge, given);
     const others = known?.bridges.filter((other) => other !== bridge) ?? [];
     let bridges = [...others.slice(-3), bridge];
     let changed = known?.report.digest !== report.digest;
@@ -127,6 +128,15 @@ export class Requests {
     }
   }
 
+  /** The request that a report is about, which may be one that a window raised under another key. */
+  private merged(machine: Machine, bridge: string, report: Report): Merged {
+    const known = this.find(machine, report.ref);
+    const former = report.replaces && this.find(machine, { ...report.ref, ...report.replaces });
+    if (known || !former || !isReplaceable(former)) return { known, report };
+    this.store.remove(former.id);
+    return takeOver(former, report, this.conversations.heardOf(machine, bridge, report).id);
+  }
+
   private surface(request: Request): void {
     this.conversations.surface(request.conversation);
     this.reveal(request.conversation);
@@ -169,7 +179,8 @@ export class Requests {
     this.conversations.touch(request.conversation);
     if (request.hidden) return;
     const card = renderCard(request, project.get().id, owners);
-    this.conversations.put(request.conversation, request.id, card, isLive(request.state));
+    if (request.inChannel) this.parts.outbox.putNotice(request.id, card, isLive(request.state));
+    else this.conversations.put(request.conversation, request.id, card, isLive(request.state));
   }
 
   private save(request: Request): void {
@@ -200,6 +211,7 @@ export class Requests {
       revision: 0,
       state: { name: "open" },
       hidden,
+      inChannel: report.ofWindow,
       createdAt,
       expiresAt: createdAt + (blocks(report) ? LIMITS.requestMs : LIMITS.reviewMs),
     };

@@ -52,6 +52,8 @@ export const Request = z.object({
   state: State,
   /** Its owner is at the desk, and it has no card yet. */
   hidden: z.boolean(),
+  /** Its card is in the channel, since it began in no conversation. */
+  inChannel: z.boolean().optional(),
   ran: Ran.optional(),
   createdAt: z.number(),
   expiresAt: z.number(),

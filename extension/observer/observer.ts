@@ -1,0 +1,222 @@
+import type {
+  Adapter,
+  AdapterContext,
+  Agent,
+  Delivery,
+  Ending,
+  Sighting,
+  Wait,
+} from "../../bridge/agents/adapter.ts";
+import type { Log } from "../../bridge/log.ts";
+import type { WindowReport } from "../../bridge/observer/inspection.ts";
+import { realFolder } from "../../bridge/state/folders.ts";
+import type { PageEnding, View } from "./from-page.ts";
+import { Matcher, MATCHING, type Matching, type Seen } from "./matcher.ts";
+import { askOf, readPrompt, type Reading } from "./reading.ts";
+import { PageServer } from "./server.ts";
+import { Watched, type Page } from "./watched.ts";
+import { Answer, type Patterns } from "./wire.ts";
+
+const AGENT = { id: "editor", name: "Editor" };
+
+export interface ObserverOptions {
+  /** The window's folders. Its prompts go to the project of the first, if all are enabled. */
+  folders(): string[];
+  log: Log;
+  /** The page has said hello, or has gone. */
+  onPresence(): void;
+  matching?: Partial<Matching>;
+}
+
+export interface Listening {
+  /** Those that this window's own page can have. */
+  origins: string[];
+  /** The version of the script that the extension carries. */
+  expected: string;
+  patterns: Patterns;
+}
+
+/** What one window's page shows, as its bridge sees it. It does nothing until it listens. */
+export class Observer {
+  server: PageServer | undefined;
+  private listening: (Listening & { since: number }) | undefined;
+  private readonly page: Page;
+  private readonly watched = new Set<Watched>();
+  private readonly contexts = new Set<AdapterContext>();
+  /** The context that each card was raised through. */
+  private readonly homes = new WeakMap<Seen, AdapterContext>();
+  private endings: PageEnding[] = [];
+
+  constructor(private readonly options: ObserverOptions) {
+    const matching = { ...MATCHING, ...options.matching };
+    const matcher = new Matcher({
+      ...matching,
+      expecting: (source) => this.expecting(source),
+      onAlone: (seen) => {
+        const home = this.home();
+        home?.onWaiting(this.raise(seen, home));
+      },
+      onOver: (seen) => this.homes.get(seen)?.onMissing(idOf(seen)),
+    });
+    this.page = {
+      ...matching,
+      matcher,
+      scan: async () => (await this.server?.scan()) !== undefined,
+      click: (seen, answer) => this.click(seen, answer),
+    };
+  }
+
+  /** These agents, and one more that speaks for the page. */
+  beside(agents: Agent[]): Agent[] {
+    const watch = (agent: Agent, context: AdapterContext): Adapter => {
+      const watched = new Watched(agent, context, this.page, () => this.watched.delete(watched));
+      this.watched.add(watched);
+      return watched.adapter;
+    };
+    return [
+      ...agents.map((agent): Agent =>
+        agent.inEditor ? { ...agent, start: (context) => watch(agent, context) } : agent,
+      ),
+      { ...AGENT, asksOnly: true, start: (context) => this.adapterFor(context) },
+    ];
+  }
+
+  async listen(listening: Listening): Promise<PageServer> {
+    this.close();
+    this.listening = { ...listening, since: Date.now() };
+    const server = (this.server = new PageServer({
+      ...listening,
+      log: this.options.log,
+      onPresence: () => this.presence(),
+      onView: (view) => this.show(view),
+      report: () => this.report(),
+    }));
+    await server.listen();
+    return server;
+  }
+
+  async report(): Promise<WindowReport> {
+    const { server, listening } = this;
+    const inspection = await server?.inspect();
+    const [folders, expected] = [this.options.folders(), listening?.expected ?? ""];
+    return { folders, expected, running: server?.version, inspection };
+  }
+
+  /** Withdraws the page's cards. */
+  close(): void {
+    const { server } = this;
+    this.server = this.listening = undefined;
+    server?.close();
+    if (server) this.presence();
+  }
+
+  private get connected(): boolean {
+    return this.server?.version !== undefined;
+  }
+
+  private presence(): void {
+    if (!this.connected) this.show({ prompts: [], endings: [] });
+    for (const context of this.contexts) context.onHealth();
+    this.options.onPresence();
+  }
+
+  private show({ prompts, endings }: View): void {
+    const patterns = this.listening?.patterns;
+    this.endings = endings;
+    this.page.matcher.show(
+      prompts.flatMap((prompt) => (patterns && readPrompt(prompt, patterns)) ?? []),
+      endings.filter(({ click }) => click).map(({ id }) => id),
+    );
+  }
+
+  private expecting(source: Reading["source"]): boolean {
+    const agents = [...this.watched];
+    // The bar comes up with a turn's first edit, and the agent's review when the turn ends.
+    if (source === "review" && agents.some(({ working }) => working)) return true;
+    const starting = Date.now() - (this.listening?.since ?? 0) < this.page.windowMs;
+    return source !== "editor" && starting && agents.some((it) => !it.adapter.health().ready);
+  }
+
+  private home(): AdapterContext | undefined {
+    const [first] = this.options.folders().map(realFolder);
+    return [...this.contexts].find(({ folder }) => folder === first);
+  }
+
+  private adapterFor(context: AdapterContext): Adapter {
+    this.contexts.add(context);
+    queueMicrotask(() => {
+      if (!this.connected || !this.contexts.has(context)) return;
+      context.onHealth();
+      this.page.matcher.settle();
+    });
+    const detail = "The editor's page takes no prompts.";
+    return {
+      health: () => ({ ready: this.connected, absent: !this.connected }),
+      look: ({ wait }) => this.look(wait, context),
+      resume: () => undefined,
+      prepare: async () => ({ kind: "declined", result: { result: "failed", detail } }),
+      verify: async () => false,
+      stop: () => this.contexts.delete(context),
+    };
+  }
+
+  private async look(id: string, context: AdapterContext): Promise<Sighting> {
+    if (!(await this.page.scan()) && this.connected) {
+      return { kind: "unreadable", detail: "the editor's page does not answer" };
+    }
+    const seen = this.page.matcher.prompts.get(id);
+    if (!seen) return { kind: "ended", ending: endingOf(this.endings.find((it) => it.id === id)) };
+    if (seen.partner) return { kind: "ended", ending: { kind: "gone", cause: "merged" } };
+    if (context !== this.home()) return { kind: "ended", ending: { kind: "gone" } };
+    const { reading } = seen;
+    return {
+      kind: "waiting",
+      wait: this.raise(seen, context),
+      answer: async ({ choice }) => {
+        const answer = Answer.safeParse(choice).data;
+        const same = reading.prompt.revision === seen.reading.prompt.revision;
+        if (answer && same && !seen.partner) return this.click(seen, answer);
+        return { kind: "refused", cause: "changed", detail: "" };
+      },
+    };
+  }
+
+  private raise(seen: Seen, context: AdapterContext): Wait {
+    this.homes.set(seen, context);
+    seen.raised = { agent: AGENT.id, ...idOf(seen) };
+    return {
+      ...idOf(seen),
+      title: "",
+      // The page does not say which of the window's folders a prompt is about.
+      folders: this.options.folders().map(realFolder),
+      ask: askOf(seen.reading, context.folder),
+      observed: true,
+      ofWindow: true,
+    };
+  }
+
+  private async click(seen: Seen, answer: Answer): Promise<Delivery> {
+    if (!this.server) return { kind: "refused", detail: "the observer is off" };
+    if (seen.reading.source === "review") this.page.matcher.reviewing();
+    const { taken } = seen;
+    seen.taken = true;
+    const clicked = await this.server.click(seen.reading.prompt, answer);
+    if (clicked?.result !== "refused") {
+      return { kind: clicked?.result === "gone" ? "accepted" : "unknown" };
+    }
+    seen.taken = taken;
+    return { kind: "refused", cause: "declined", detail: clicked.detail };
+  }
+}
+
+/** The page names itself in each prompt's id, so both outlast a restart of the extension. */
+function idOf({ reading: { prompt } }: Seen): { conversation: string; wait: string } {
+  return { conversation: `window-${prompt.id.split("-")[0]}`, wait: prompt.id };
+}
+
+function endingOf(ending: PageEnding | undefined): Ending {
+  const click = ending?.click;
+  if (!click) return { kind: "gone" };
+  if (click.ours) return { kind: "inferred", allowed: click.answer !== "deny" };
+  return { kind: "recorded", answer: click.answer };
+}

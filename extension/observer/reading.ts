@@ -1,0 +1,102 @@
+// What a prompt on the page asks, and whether it is one that the agent has reported too.
+import type { Ask } from "../../protocol/request.ts";
+import type { PagePrompt } from "./from-page.ts";
+import { Answer, matches, type Patterns, type Style } from "./wire.ts";
+
+export interface Reading {
+  prompt: PagePrompt;
+  source: Style["source"];
+  action: Ask["action"];
+  /** The command, path or address, as the page writes it. */
+  target: string | undefined;
+  /** The text that is neither code nor the heading. */
+  words: string[];
+}
+
+const ACTIONS: [RegExp, Ask["action"]][] = [
+  [/^(run|allow running)\b.*\bcommand\b/i, "command"],
+  [/^allow (\w+ )?read(ing)?\b/i, "read"],
+  [/^allow (\w+ )?(write|writing)\b/i, "write"],
+  [/^allow (file|directory|folder) access\b/i, "file"],
+];
+const NAMED = /^allow .*? access to (.+)\?$/i;
+
+/** Undefined if it is no prompt. The page has judged that too, but its script may be an old one. */
+export function readPrompt(prompt: PagePrompt, patterns: Patterns): Reading | undefined {
+  const { labels, text, code } = prompt;
+  const style = patterns.styles.find(({ name }) => name === prompt.style);
+  const [block] = code;
+  const codeLines = new Set(code.flatMap((it) => it.split("\n").map((line) => line.trim())));
+  const words = text.split("\n").filter((line) => line !== "" && !codeLines.has(line));
+  const heading = words.find((line) => matches(style?.heading, line));
+  const sound = Answer.options.every((answer) => {
+    const label = labels[answer];
+    return label === undefined ? answer === "allow_longer" : matches(style?.[answer], label);
+  });
+  if (!style || !sound || heading === undefined || matches(style.unless, text)) return undefined;
+
+  const named = ACTIONS.find(([pattern]) => pattern.test(heading))?.[1];
+  const action = style.source === "step" && code.length < 2 ? (named ?? "other") : "other";
+  const target = code.length === 1 && block?.trim() ? block : NAMED.exec(heading)?.[1];
+  return {
+    prompt,
+    source: style.source,
+    action,
+    target,
+    words: words.filter((it) => it !== heading),
+  };
+}
+
+/** The card for a prompt that only the page shows. */
+export function askOf({ prompt, source, action, target, words }: Reading, folder: string): Ask {
+  const { labels, text, partial } = prompt;
+  const isCommand = action === "command";
+  // The folder that the page puts before a command stays in, since the two cannot be told apart.
+  const subject = isCommand ? (target ?? "") : text;
+  const whole = subject !== "" && !partial;
+  // What cannot be seen can be denied, and nothing more. Rejecting edits would throw work away.
+  const offered = Answer.options.filter(
+    (answer) =>
+      labels[answer] !== undefined && (whole || (answer === "deny" && source !== "review")),
+  );
+  const note = [
+    "Seen in the editor's page.",
+    partial && "It holds more than can be shown here.",
+    isCommand ? words.join(" ") : `Its buttons: ${offered.map((it) => labels[it]).join(" / ")}`,
+  ];
+  return {
+    kind: source === "review" ? "review" : "permission",
+    action: isCommand ? action : "other",
+    subject,
+    note: note.filter(Boolean).join(" "),
+    folder,
+    choices: offered.map((answer) => ({ id: answer, meaning: answer })),
+  };
+}
+
+/**
+ * "same" needs the same target, to the character. "bare" is a prompt of the same kind whose details
+ * the page does not show, which proves less.
+ */
+export function likeness(reading: Reading, ask: Ask): "same" | "bare" | undefined {
+  const { source, action, target, prompt } = reading;
+  if (source === "review") return ask.kind === "review" ? "bare" : undefined;
+  if (source !== "step" || (ask.kind !== "permission" && ask.kind !== "desk")) return undefined;
+  const path = (it: Ask["action"]): boolean => ["read", "write", "file"].includes(it);
+  const agree =
+    action === ask.action ||
+    ([action, ask.action].includes("file") && path(action) && path(ask.action));
+  if (target === undefined) return agree && action === "command" ? "bare" : undefined;
+  if (prompt.partial || (!agree && action !== "other" && ask.kind !== "desk")) return undefined;
+  return ask.subject !== "" && names(target.trim(), ask) ? "same" : undefined;
+}
+
+/** The page writes a command as `~/shop $ npm test`, and may shorten the folder from the left. */
+function names(target: string, { subject, folder }: Ask): boolean {
+  const ending = ` $ ${subject.trim()}`;
+  if (!target.endsWith(ending)) return target === subject.trim();
+  const plain = (path: string): string => path.replaceAll("\\", "/").replace(/\/$/, "");
+  const shown = plain(target.slice(0, -ending.length));
+  const tail = /^(?:~|…|\.\.\.)(\/.+)/.exec(shown)?.[1];
+  return tail === undefined ? plain(folder) === shown : plain(folder).endsWith(tail);
+}

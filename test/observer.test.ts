@@ -1,0 +1,369 @@
+// One prompt, one card. The page is played by hand here; test/browser/observer.test.ts has the real one.
+import { once } from "node:events";
+import { expect, it, onTestFinished } from "vitest";
+import { WebSocket } from "ws";
+import { antigravity } from "../bridge/agents/antigravity/index.ts";
+import { Bridge } from "../bridge/bridge.ts";
+import type { PageEnding, PagePrompt, View } from "../extension/observer/from-page.ts";
+import type { Matching } from "../extension/observer/matcher.ts";
+import { Observer } from "../extension/observer/observer.ts";
+import { PATTERNS } from "../extension/observer/patterns.ts";
+import { ANSWER, answersTo, hostOf, makeFolder, pairMachine, simulate } from "./support/desk.ts";
+import { startWorld } from "./support/world.ts";
+
+const ORIGIN = "vscode-file://vscode-app";
+type Drawn = Omit<PagePrompt, "id" | "revision">;
+
+const run = (command?: string): Drawn => ({
+  style: "command",
+  labels: { allow_once: "Run", deny: "Reject" },
+  text: `Run command?\n${command ?? ""}`.trim(),
+  code: command === undefined ? [] : [command],
+  partial: false,
+});
+const dialog = (text: string): Drawn => ({
+  ...run(),
+  style: "dialog",
+  labels: { allow_once: "Allow", deny: "Cancel" },
+  text,
+});
+const bar = (text: string): Drawn => ({
+  ...run(),
+  style: "review",
+  labels: { allow_once: "Accept all", deny: "Reject all" },
+  text,
+});
+
+async function playPage(url: string) {
+  const socket = new WebSocket(url, { origin: ORIGIN });
+  onTestFinished(() => socket.terminate());
+  const view: View = { prompts: [], endings: [] };
+  const send = (message: object) => socket.send(JSON.stringify(message));
+  const effects = new Map<string, (allow: boolean) => void>();
+  const clicks: string[] = [];
+  let count = 0;
+  const remove = (id: string, click?: PageEnding["click"]) => {
+    view.prompts = view.prompts.filter((prompt) => prompt.id !== id);
+    view.endings.push({ id, click });
+    send({ type: "view", view });
+  };
+  socket.on("message", (data: Buffer) => {
+    const { type, call, prompt: id, answer } = JSON.parse(data.toString());
+    if (type === "scan") send({ type: "view", call, view });
+    if (type !== "click") return;
+    clicks.push(
+      `${answer} ${view.prompts
+        .find((it) => it.id === id)!
+        .text.split("\n")
+        .at(-1)}`,
+    );
+    const effect = effects.get(id);
+    effect?.(answer !== "deny");
+    if (effect) remove(id, { answer, ours: true });
+    send({ type: "clicked", call, clicked: { result: effect ? "gone" : "stayed" } });
+  });
+  await once(socket, "open");
+  send({ type: "hello", version: "test" });
+  return {
+    clicks,
+    close: () => socket.close(),
+    /** With `effect` null, a click does nothing. */
+    draw(drawn: Drawn, effect: ((allow: boolean) => void) | null = () => undefined) {
+      const prompt = { ...drawn, id: `7-${++count}`, revision: 0 };
+      if (effect) effects.set(prompt.id, effect);
+      view.prompts.push(prompt);
+      send({ type: "view", view });
+      return {
+        remove: (click?: PageEnding["click"]) => remove(prompt.id, click),
+        grow(more: Drawn) {
+          Object.assign(prompt, more, { revision: prompt.revision + 1 });
+          send({ type: "view", view });
+        },
+      };
+    },
+  };
+}
+
+async function scene(matching: Partial<Matching> = {}) {
+  const world = await startWorld();
+  const machine = await pairMachine(world);
+  const wire = await machine.tap();
+  const folder = makeFolder();
+  const folders = [folder];
+  machine.folders.set(folder, true);
+  const sim = await simulate({ folders: [folder] });
+  const lines: string[] = [];
+  const note = (line: string) => void lines.push(line);
+  const log = { info: note, warn: note };
+  const observer = new Observer({
+    folders: () => folders,
+    log,
+    onPresence: () => undefined,
+    matching: { graceMs: 60, ...matching },
+  });
+  onTestFinished(() => observer.close());
+  const bridge = new Bridge({
+    home: machine.home,
+    folders: () => folders,
+    agents: observer.beside([antigravity(hostOf(sim), { editor: sim.editor })]),
+    log,
+    timing: { firstRetryMs: 40, maxRetryMs: 300, stateMs: 100, doubtMs: 200, confirmMs: 1500 },
+  });
+  onTestFinished(() => bridge.stop());
+  const server = await observer.listen({ origins: [ORIGIN], expected: "test", patterns: PATTERNS });
+  const page = await playPage(`ws://127.0.0.1:${server.port}/gravity-relay?token=${server.token}`);
+  await expect
+    .poll(() => bridge.status())
+    .toMatchObject({ state: { name: "online" }, agents: [{ ready: true }, { ready: true }] });
+
+  const inChannel = (text = "") =>
+    world.discord
+      .messages()
+      .filter(({ channelId }) => world.projectChannels().some(({ id }) => id === channelId))
+      .filter(({ content, ephemeral }) => !ephemeral && /^\*\*.*\?\*\*/.test(content))
+      .filter(({ content }) => content.includes(text));
+  const cards = (text: string) => [...world.cards(text), ...inChannel(text)];
+  /** Waits until exactly one card holds `text`, in a thread or in the channel. */
+  const card = async (text: string, state = /Expires/) => {
+    await expect
+      .poll(() => cards(text).map(({ content }) => content))
+      .toEqual([expect.stringMatching(state)]);
+    return cards(text)[0]!;
+  };
+  let markers = 0;
+  return {
+    ...world,
+    machine,
+    wire,
+    log: lines,
+    folders,
+    sim,
+    page,
+    chat: sim.conversation({ title: "Fix the checkout" }),
+    inChannel,
+    cards,
+    card,
+    tap: async (text: string, button: string) => world.discord.click(await card(text), button),
+    /** A later prompt gets its card, so any that an earlier one was to get is there too. */
+    async settled() {
+      const marker = `marker-${++markers}-`;
+      const drawn = page.draw(run(marker));
+      await card(marker);
+      drawn.remove();
+    },
+  };
+}
+
+it("F09 F10: both orders give one card, details edit it, and the answer goes by the call alone", async () => {
+  const { chat, page, card, cards, tap, settled, inChannel, discord, sim, folders } = await scene();
+  const first = chat.askCommand("npm run first");
+  await card("npm run first");
+  page.draw(run(`${folders[0]} $ npm run first`));
+  await settled();
+  await tap("npm run first", "Allow once");
+  await card("npm run first", /Allowed once/);
+  // It is still on the page, and stays silent.
+  await settled();
+  expect([cards("npm run first").length, inChannel("npm run first")]).toEqual([1, []]);
+
+  page.draw(run("…/shop $ npm run second"));
+  const early = await card("npm run second", /Seen in the editor's page/);
+  const second = chat.askCommand("npm run second");
+  const merged = await card("npm run second", /`Antigravity`/);
+  expect(merged).toMatchObject({ id: early.id, channelId: early.channelId });
+  expect(merged.buttons).toContain("Allow this conversation");
+  const stale = await discord.click(early, "Allow once");
+  expect(stale.message!.content).toMatch(/the card has changed/);
+  await tap("npm run second", "Allow once");
+  await card("npm run second", /Allowed once/);
+
+  expect([first.ran, second.ran, answersTo(sim).length, page.clicks]).toEqual([1, 1, 2, []]);
+});
+
+it("F10: a prompt with no details can only be denied, until either source has them", async () => {
+  const { chat, page, card, tap, sim } = await scene();
+  const drawn = page.draw(run());
+  const bare = await card("details are unavailable");
+  expect(bare.buttons).toEqual(["Deny"]);
+  expect(bare.content).not.toMatch(/```/);
+  drawn.grow(run("make docs"));
+  expect(await card("make docs")).toMatchObject({ id: bare.id, buttons: ["Allow once", "Deny"] });
+  drawn.remove();
+  await card("make docs", /Withdrawn/);
+
+  page.draw(run());
+  const other = await card("details are unavailable");
+  const wait = chat.askCommand("make all");
+  expect((await card("make all")).id).toBe(other.id);
+  // The page does not show that its prompt is this one, so it is not clicked for it.
+  sim.inject({ method: ANSWER, fault: { status: 404 } });
+  await tap("make all", "Allow once");
+  await card("make all", /Open again/);
+  expect([wait.ran, page.clicks]).toEqual([0, []]);
+});
+
+it("F09: different prompts stay apart, and so do equal ones outside the window", async () => {
+  const { chat, page, card, cards, settled } = await scene({ windowMs: 400 });
+  chat.askCommand("rm a.txt");
+  for (const other of ["rm a.txt.bak", "rm  a.txt", "/srv/other $ rm a.txt"]) page.draw(run(other));
+  page.draw(dialog("rm a.txt"));
+  await expect.poll(() => cards("a.txt")).toHaveLength(5);
+
+  page.draw(run("ls late"));
+  await card("ls late");
+  const since = Date.now();
+  await expect.poll(() => Date.now() - since).toBeGreaterThan(400);
+  chat.askCommand("ls late");
+  await settled();
+  await expect.poll(() => cards("ls late")).toHaveLength(2);
+});
+
+it("the page is clicked only when the call is known not to have been taken", async () => {
+  const { chat, page, card, cards, tap, sim, settled, discord } = await scene();
+  const ask = async (command: string) => {
+    const wait = chat.askCommand(command);
+    await card(command);
+    page.draw(run(command), (allow) => wait.answerAtDesk(allow));
+    await settled();
+    return wait;
+  };
+  const missing = await ask("echo missing");
+  sim.inject({ method: ANSWER, fault: { status: 404 } });
+  await tap("echo missing", "Allow once");
+  await card("echo missing", /Allowed once/);
+
+  const unknown = await ask("echo unknown");
+  sim.inject({ method: ANSWER, fault: "hangUp" });
+  await tap("echo unknown", "Allow once");
+
+  sim.inject({ method: ANSWER, times: Infinity, fault: { status: 404 } });
+  const reasoned = await ask("echo reasoned");
+  const form = await tap("echo reasoned", "Deny with reason");
+  await discord.submit(form, "Not now");
+  await card("echo reasoned", /Open again/);
+
+  // The page shows one of two conversations that ask the same, and does not say which.
+  const twins = [await ask("echo twin"), sim.conversation().askCommand("echo twin")];
+  await expect.poll(() => cards("echo twin")).toHaveLength(2);
+  await discord.click(cards("echo twin")[0]!, "Allow once");
+  await expect.poll(() => cards("echo twin")[0]!.content).toMatch(/Open again/);
+
+  await card("echo unknown", /Not confirmed/);
+  expect(page.clicks).toEqual(["allow_once echo missing"]);
+  expect(missing.ran).toBe(1);
+  expect([unknown, reasoned, ...twins].map(({ answers }) => answers)).toEqual([[], [], [], []]);
+});
+
+it("a wait that has no call is answered through the page's buttons", async () => {
+  const { chat, page, card, tap, sim } = await scene();
+  const wait = chat.askVariant("elicitation", { message: "connect to the tracker" });
+  const atDesk = await card("connect to the tracker", /at the desk/);
+  const labels = { allow_once: "Allow", deny: "Deny" };
+  const [text, code] = ["Allow this?\nconnect to the tracker", ["connect to the tracker"]];
+  page.draw({ ...run(), style: "permission", labels, text, code }, () => wait.end("DONE"));
+  expect((await card("connect to the tracker", /Seen in/)).id).toBe(atDesk.id);
+  await tap("connect to the tracker", "Allow once");
+  await card("connect to the tracker", /Allowed once/);
+  expect([page.clicks, answersTo(sim)]).toEqual([["allow_once connect to the tracker"], []]);
+});
+
+it("F28: a window's own prompt is posted in the channel, and its card tells what came of it", async () => {
+  const scenery = await scene();
+  const { page, card, cards, tap, discord, command, inChannel, machine, folders, sim } = scenery;
+  // What a script from an older patch might report.
+  for (const label of ["Open", "Proceed", "Continue", "Deny"]) {
+    page.draw({ ...run("stray"), labels: { allow_once: label } });
+    page.draw({ ...dialog("stray"), labels: { allow_once: label, deny: "Cancel" } });
+  }
+  page.draw({ ...run("stray"), text: "stray" });
+  page.draw(dialog("stray: Enable Gravity Relay?"));
+
+  page.draw(dialog("Sign in to the tracker?"));
+  page.draw(dialog("Stuck?"), null);
+  const [local, closed] = [page.draw(dialog("Local?")), page.draw(dialog("Closed?"))];
+  const { id, channelId } = await card("Sign in");
+  expect(await command("pending")).toContain(`/${channelId}/${id}`);
+  await tap("Stuck?", "Deny");
+  await tap("Sign in", "Allow once");
+  await card("Sign in", /Allowed once/);
+  await Promise.all([card("Local?"), card("Closed?")]);
+  local.remove({ answer: "deny", ours: false });
+  closed.remove();
+  await card("Local?", /Answered at the desk\*\*: denied/);
+  await card("Closed?", /Withdrawn/);
+  await card("Stuck?", /Not confirmed/);
+  expect(page.clicks).toEqual(["deny Stuck?", "allow_once Sign in to the tracker?"]);
+  expect([cards("stray"), inChannel().length, discord.threads()]).toEqual([[], 4, []]);
+
+  // The page is no agent to start a conversation with.
+  await discord.command("new", { options: { prompt: "Hello" } });
+  await expect.poll(() => sim.conversations).toHaveLength(2);
+
+  const off = makeFolder("private");
+  folders.push(off);
+  page.draw(dialog("About which folder?"));
+  sim.conversation().askCommand("echo barrier");
+  await tap("echo barrier", "Deny");
+  await card("echo barrier", /Denied/);
+  expect(JSON.stringify(scenery.wire.frames)).not.toContain("About which folder?");
+  expect(cards("About which folder?")).toEqual([]);
+  machine.folders.set(off, true);
+  await card("About which folder?");
+  page.close();
+  await card("About which folder?", /Withdrawn/);
+});
+
+it("an answer that the merge overtakes is asked for again, and one that came first raises nothing more", async () => {
+  const { chat, page, card, cards, tap, wire, settled, log } = await scene({ graceMs: 400 });
+  page.draw(run("echo overtaken"));
+  const early = await card("echo overtaken");
+  wire.freeze();
+  await tap("echo overtaken", "Deny");
+  await card("echo overtaken", /Sent/);
+  const overtaken = chat.askCommand("echo overtaken");
+  await expect.poll(() => log.filter((line) => /waiting, sent/.test(line))).toHaveLength(2);
+  wire.drop();
+  expect((await card("echo overtaken", /Open again.*changed/)).id).toBe(early.id);
+  expect([overtaken.answers, page.clicks]).toEqual([[], []]);
+
+  page.draw(run("echo answered"));
+  await tap("echo answered", "Allow once");
+  await card("echo answered", /Allowed once/);
+  const late = chat.askCommand("echo answered");
+  chat.askCommand("echo barrier");
+  await expect.poll(() => JSON.stringify(wire.frames)).toContain("echo barrier");
+  late.answerAtDesk(true);
+  await settled();
+  expect(cards("echo answered")).toHaveLength(1);
+});
+
+it("F15: the review bar is the agent's review, and what our own action reveals is no request", async () => {
+  const { chat, page, card, cards, tap, settled, wire, sim, discord } = await scene({
+    windowMs: 900,
+  });
+  const alone = page.draw(bar("3 files with changes"));
+  const asked = await tap("3 files with changes", "Reject all");
+  expect(asked.message!.content).toMatch(/^Undo the agent's edits\?/);
+  alone.remove();
+  await card("3 files with changes", /Withdrawn/);
+  await discord.click(asked.message!, "Yes, reject all");
+
+  chat.prompt("Tidy up");
+  await expect.poll(() => wire.count("turn_start")).toBe(1);
+  chat.edit("cart.js", "tidy\n");
+  const drawn = page.draw(bar("1 file with changes"));
+  await settled();
+  chat.finish();
+  const act = sim.editor.run.bind(sim.editor);
+  sim.editor.run = (...args) => {
+    drawn.remove();
+    page.draw(bar("Edited 1 file"));
+    return act(...args);
+  };
+  await tap("Changes to 1 file", "Accept all");
+  await card("Changes to 1 file", /Accepted/);
+  const since = Date.now();
+  await expect.poll(() => Date.now() - since).toBeGreaterThan(900);
+  await settled();
+  expect([cards("1 file").length, page.clicks]).toEqual([1, []]);
+});
