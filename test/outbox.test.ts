@@ -199,7 +199,9 @@ it.each(["card", "thread", "channel"] as const)(
     await desk.discord.click(again, "Allow once");
     await desk.card("make", /Allowed once/);
     expect([wait.ran, desk.cards().length]).toEqual([1, what === "card" ? 2 : 1]);
-    expect(desk.relayLog.map((line) => JSON.parse(line))).toContainEqual({
+    // The runtime has warnings of its own.
+    const ours = desk.relayLog.filter((line) => line.startsWith("{"));
+    expect(ours.map((line) => JSON.parse(line))).toContainEqual({
       event: "discord",
       project: expect.stringMatching(/^[0-9a-f]{32}$/),
       message: expect.any(String),

@@ -95,6 +95,7 @@ it("!stop stops the turn, unless it is read more than two minutes late", async (
     .toHaveLength(1);
   expect(chat.trajectory.running).toBe(true);
 
+  await desk.roundTrip();
   discord.say(thread, "!STOP");
   await desk.read();
   await desk.post("**Stopped**");

@@ -5,7 +5,7 @@ import type { Call, Rest, Result } from "./rest.ts";
 export const RATE_LIMITS_TABLE =
   "CREATE TABLE rate_limits (bucket TEXT PRIMARY KEY, until INTEGER NOT NULL) WITHOUT ROWID;";
 
-const EVERY_ROUTE = "*";
+export const EVERY_ROUTE = "*";
 /** Discord bans an address that keeps sending a bad token. */
 const BAD_TOKEN_PAUSE_MS = 10 * MINUTE_MS;
 
@@ -33,9 +33,8 @@ export class Limiter {
   }
 
   private async send<T>(bucket: string, call: Call<T>): Promise<Result<T>> {
-    const held = "SELECT max(until) due FROM rate_limits WHERE bucket IN (?, ?) AND until > ?";
-    const until = this.db.due(held, bucket, EVERY_ROUTE, this.now());
-    if (until !== Infinity) return { kind: "limited", waitMs: until - this.now(), global: false };
+    const waitMs = heldFor(this.db, bucket, this.now());
+    if (waitMs > 0) return { kind: "limited", waitMs, global: false };
 
     const result = await this.rest(call);
     if (result.resetAfterMs !== undefined) this.hold(bucket, result.resetAfterMs);
@@ -47,14 +46,29 @@ export class Limiter {
   }
 
   private hold(bucket: string, waitMs: number): void {
-    this.db.run("DELETE FROM rate_limits WHERE until <= ?", this.now());
-    this.db.run(
-      `INSERT INTO rate_limits VALUES (?, ?)
-       ON CONFLICT (bucket) DO UPDATE SET until = max(until, excluded.until)`,
-      bucket,
-      this.now() + waitMs,
-    );
+    hold(this.db, bucket, this.now(), waitMs);
   }
+}
+
+/** How long the bucket, or every route, is still held. */
+export function heldFor(db: Database, bucket: string, now: number): number {
+  const held = "SELECT max(until) due FROM rate_limits WHERE bucket IN (?, ?) AND until > ?";
+  const until = db.due(held, bucket, EVERY_ROUTE, now);
+  return until === Infinity ? 0 : until - now;
+}
+
+export function hold(db: Database, bucket: string, now: number, waitMs: number): void {
+  dropOldHolds(db, now);
+  db.run(
+    `INSERT INTO rate_limits VALUES (?, ?)
+     ON CONFLICT (bucket) DO UPDATE SET until = max(until, excluded.until)`,
+    bucket,
+    now + waitMs,
+  );
+}
+
+export function dropOldHolds(db: Database, now: number): void {
+  db.run("DELETE FROM rate_limits WHERE until <= ?", now);
 }
 
 /** Limits apply by route and by the channel or guild, but not by message. */

@@ -4,6 +4,7 @@ import { HEARTBEAT, MINUTE_MS } from "../../protocol/limits.ts";
 import { messageOf } from "../../protocol/parse.ts";
 import { ConnectQuery } from "../../protocol/routes.ts";
 import type { Presence } from "../directory/store.ts";
+import { throughGate } from "../discord/gate.ts";
 import type { Message } from "../discord/message.ts";
 import { discordRest } from "../discord/rest.ts";
 import type { Env } from "../env.ts";
@@ -192,7 +193,7 @@ export class Project extends DurableObject<Env> {
     if (this.built) return this.built;
     const settings = readSettings(Settings, this.env);
     if (!settings.ok) throw new Error(settings.problem);
-    const rest = discordRest(settings.value);
+    const rest = throughGate(() => readerOf(this.env), discordRest(settings.value));
     return (this.built = new Rules({
       storage: this.ctx.storage,
       settings: settings.value,

@@ -96,6 +96,10 @@ export class ProjectStore {
     return this.db.first(Id, "SELECT id FROM revoked_machines WHERE id = ?", machine) !== undefined;
   }
 
+  forgetSightings(now: number): void {
+    this.db.run("DELETE FROM interactions WHERE at < ?", now - DEDUP_WINDOW_MS);
+  }
+
   /** False for an interaction that was handled before. */
   firstSight(interaction: string, now: number): boolean {
     // Ids grow with time, so looking at the oldest few is enough to keep the table short.

@@ -1,5 +1,6 @@
 import type { DownFrame } from "../../protocol/frames.ts";
 import { Database, type Storage } from "../database.ts";
+import { dropOldHolds } from "../discord/limiter.ts";
 import type { Rest } from "../discord/rest.ts";
 import type { Log } from "../log.ts";
 import type { Settings } from "../settings.ts";
@@ -106,6 +107,10 @@ export class Rules {
       this.parts.outbox.removeExpired(DUE_PER_RUN);
     });
     await this.drainer.drain();
+    if (this.nextDue() !== Infinity) return;
+    // These make room for their own successors, and none may be coming.
+    this.parts.project.forgetSightings(this.parts.now());
+    dropOldHolds(this.db, this.parts.now());
   }
 
   /** When `runDue` next has work, or Infinity. */

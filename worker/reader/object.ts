@@ -1,6 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
 import { MINUTE_MS, SECOND_MS } from "../../protocol/limits.ts";
 import { messageOf } from "../../protocol/parse.ts";
+import { Gate, throughGate } from "../discord/gate.ts";
 import { Limiter } from "../discord/limiter.ts";
 import { discordRest, type Failure } from "../discord/rest.ts";
 import type { Env } from "../env.ts";
@@ -20,9 +21,21 @@ export function readerOf(env: Env): DurableObjectStub<Reader> {
   return env.READER.getByName("reader");
 }
 
-/** Knows each project's channel, and reads typed messages there, which no webhook receives. */
+/**
+ * Knows each project's channel, and reads typed messages there, which no webhook receives. It also
+ * keeps the gate, since it is the one object that is awake whenever there are calls to count.
+ */
 export class Reader extends DurableObject<Env> {
   private readonly store = new ReaderStore(this.ctx.storage, () => Date.now());
+  private readonly gate = new Gate(this.store.db, () => Date.now());
+
+  enter(): number {
+    return this.gate.enter();
+  }
+
+  shut(waitMs: number): void {
+    this.gate.shut(waitMs);
+  }
 
   /** `active` means that the project has just posted something, which may get an answer. */
   async report({ active, channel, ...watched }: Report): Promise<void> {
@@ -55,14 +68,17 @@ export class Reader extends DurableObject<Env> {
     if (!settings) return store.update({ since: null, problem: null });
     let problem: string | null;
     try {
-      const limiter = new Limiter(store.db, discordRest(settings), () => Date.now());
+      const rest = throughGate(() => this, discordRest(settings));
+      const limiter = new Limiter(store.db, rest, () => Date.now());
       const failure = await poll(
         settings.DISCORD_GUILD_ID,
         (call) => limiter.call(call),
         store,
         (message, place) => takeTyped(message, place, { env, settings, store }),
       );
-      problem = failure ? describe(failure) : null;
+      // A short wait is the gate's doing, and the next read makes up for it.
+      const passing = failure?.kind === "limited" && failure.waitMs < EVERY_MS.quiet;
+      problem = failure && !passing ? describe(failure) : null;
     } catch (error) {
       log("reader_failed", { error: messageOf(error) });
       problem = "the relay failed";
