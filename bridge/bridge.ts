@@ -9,6 +9,7 @@ import type { Log } from "./log.ts";
 import { ProjectLink, type Auto } from "./project-link.ts";
 import type { ProxySetting } from "./proxy.ts";
 import { Claims } from "./state/claims.ts";
+import { listDrafts, pruneState } from "./state/files.ts";
 import { Folders, realFolder } from "./state/folders.ts";
 import { readPairing, type Pairing } from "./state/pairing.ts";
 import { Timer } from "./timer.ts";
@@ -153,6 +154,7 @@ export class Bridge {
     if (Date.now() - this.prunedAt > DAY_MS) {
       this.prunedAt = Date.now();
       this.claims.prune(this.prunedAt);
+      pruneState(listDrafts(home), this.prunedAt - DAY_MS);
     }
   }
 

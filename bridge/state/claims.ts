@@ -1,11 +1,10 @@
-import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { CommandResult } from "../../protocol/conversation.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import { Outcome } from "../../protocol/request.ts";
 import { Delivery } from "../agents/adapter.ts";
-import { createState, hasCode, listState, readState, writeState } from "./files.ts";
+import { createState, hasCode, listState, pruneState, readState, writeState } from "./files.ts";
 
 const Claim = z.object({
   /** When the agent was called, or answered the call. */
@@ -54,10 +53,7 @@ export class Claims {
 
   /** Long after the relay has stopped repeating a decision. */
   prune(now: number): void {
-    for (const file of listState(this.folder)) {
-      const changedAt = statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? now;
-      if (now - changedAt > LIMITS.historyMs) rmSync(file, { force: true });
-    }
+    pruneState(listState(this.folder), now - LIMITS.historyMs);
   }
 
   private file(id: string): string {

@@ -1,5 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import {
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import * as z from "zod";
 import { parseJson } from "../../protocol/parse.ts";
@@ -55,6 +63,21 @@ export function listState(folder: string): string[] {
     if (hasCode(error, "ENOENT")) return [];
     throw error;
   }
+}
+
+/** Removes the files that have not changed since `before`. */
+export function pruneState(files: string[], before: number): void {
+  for (const file of files) {
+    const changedAt = statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? before;
+    if (changedAt < before) rmSync(file, { force: true });
+  }
+}
+
+/** What a crash in `writeState` has left behind, and what is being written just now. */
+export function listDrafts(home: string): string[] {
+  return readdirSync(home, { recursive: true, encoding: "utf8" })
+    .filter((name) => /\.json\.[\w-]+\.tmp$/.test(name))
+    .map((name) => join(home, name));
 }
 
 export function hasCode(error: unknown, code: string): boolean {
