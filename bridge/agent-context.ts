@@ -18,6 +18,9 @@ export interface LinkContext {
   timing: Timing;
   log: Log;
   relayNow: () => number;
+  online: () => boolean;
+  /** Resolves once all that was journalled is acknowledged, or the link is down. */
+  acknowledged: () => Promise<void>;
   /** False if there is no link. */
   send: (frame: UpFrame) => boolean;
   /** Journals it, and sends it until the relay acknowledges. */

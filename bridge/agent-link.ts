@@ -50,11 +50,13 @@ export class AgentLink {
       log: link.log,
       onWaiting: (wait) => {
         this.waits.follow(wait).seen(wait);
+        this.waits.holds.seen(wait);
         link.onChange();
       },
       onMissing: (id) => void this.waits.find(id)?.examine(),
       onEvent: (source, event) => this.narrator.event(source, event),
       onProgress: (source, progress) => this.narrator.progress(source, progress),
+      caughtUp: () => link.acknowledged().then(() => this.commands.attempted()),
       onHealth: () => {
         // A server that restarted knows nothing of what the last one showed.
         const { ready } = this.adapter.health();
@@ -71,6 +73,10 @@ export class AgentLink {
         return this.waits.follow(frame.ref).watch();
       case "decision":
         return this.waits.follow(frame.ref).decide(frame);
+      case "posted":
+        return this.waits.holds.posted(frame.ref);
+      case "release":
+        return this.waits.holds.release(frame.ref);
       case "resume":
         return this.adapter.resume(frame.ref.conversation, frame.turn);
       case "start":
@@ -93,6 +99,7 @@ export class AgentLink {
   }
 
   stop(): void {
+    this.waits.holds.releaseAll();
     for (const part of [this.adapter, this.commands, this.narrator, ...this.waits.all()]) {
       part.stop();
     }

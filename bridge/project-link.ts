@@ -39,6 +39,8 @@ export class ProjectLink {
   auto: Auto | undefined;
   private readonly journal: Journal;
   private readonly roomLater = new Timer();
+  /** The last entry that was sent and not yet acknowledged, and who waits for that. */
+  private unacknowledged: { id: string; waiting: (() => void)[] } | undefined;
   private toldStatus: string | undefined;
 
   constructor(
@@ -47,7 +49,12 @@ export class ProjectLink {
   ) {
     const { home, pairing, log } = options;
     this.journal = new Journal(home, pairing.machine, project.project, log);
-    this.link = new Link({ ...options, project, onFrame: (frame) => this.receive(frame) });
+    this.link = new Link({
+      ...options,
+      project,
+      onFrame: (frame) => this.receive(frame),
+      onChange: () => this.linkChanged(),
+    });
   }
 
   add(workspace: Workspace): void {
@@ -57,6 +64,11 @@ export class ProjectLink {
         new AgentLink(workspace, agent, {
           ...options,
           relayNow: () => link.relayNow(),
+          online: () => link.state.name === "online",
+          acknowledged: () =>
+            new Promise((resolve) =>
+              this.unacknowledged ? this.unacknowledged.waiting.push(resolve) : resolve(),
+            ),
           send: (frame) => link.send(frame),
           record: (entry) => this.record(entry),
           onChange: () => this.changed(),
@@ -97,6 +109,7 @@ export class ProjectLink {
         return this.options.onChange();
       }
       case "ack":
+        if (frame.id === this.unacknowledged?.id) this.stopWaiting();
         return this.journal.remove(frame.id);
       case "refused":
         this.options.log.warn(`The relay refused a frame: ${frame.message}`);
@@ -111,7 +124,23 @@ export class ProjectLink {
   }
 
   private record(entry: Entry): void {
-    if (this.agentOf(entry.ref)) this.link.send(this.journal.append(entry));
+    if (!this.agentOf(entry.ref)) return;
+    const frame = this.journal.append(entry);
+    if (!this.link.send(frame)) return;
+    this.unacknowledged = { id: frame.id, waiting: this.unacknowledged?.waiting ?? [] };
+  }
+
+  private stopWaiting(): void {
+    for (const resolve of this.unacknowledged?.waiting ?? []) resolve();
+    this.unacknowledged = undefined;
+  }
+
+  private linkChanged(): void {
+    if (this.link.state.name !== "online") {
+      this.stopWaiting();
+      for (const { waits } of this.agents) waits.holds.releaseAll();
+    }
+    this.options.onChange();
   }
 
   private sendJournal(workspace?: string): void {

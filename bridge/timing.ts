@@ -14,6 +14,8 @@ export const TIMING = {
   tooNewRetryMs: 15 * MINUTE_MS,
   /** How long the agent has to show that it took an answer. */
   confirmMs: 10 * SECOND_MS,
+  /** How long an agent's own dialog is kept back for a card that is not in Discord yet. */
+  postedMs: 5 * SECOND_MS,
   /** How long a decision waits for an agent that runs, but cannot be read yet. */
   patienceMs: 90 * SECOND_MS,
   /** How long a window that never saw a wait holds back the news that it is gone. */

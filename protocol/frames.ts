@@ -127,6 +127,9 @@ export type QueryFrame = z.infer<(typeof QueryFrames)[number]>;
 export const DownFrame = z.discriminatedUnion("type", [
   z.object({ type: z.literal("welcome"), version: z.string(), now: z.number() }),
   z.object({ type: z.literal("watch"), ref: WaitRef }),
+  /** For an ask that is `holding`: its card is in Discord, or its dialog is wanted at the desk. */
+  z.object({ type: z.literal("posted"), ref: WaitRef }),
+  z.object({ type: z.literal("release"), ref: WaitRef }),
   z.object({ type: z.literal("resume"), ref: ConversationRef, turn: Id }),
   DecisionFrame,
   ...CommandFrames,

@@ -67,6 +67,8 @@ export const Ask = z.object({
   folder: Field,
   /** The command would run outside the agent's own sandbox. */
   unsandboxed: z.boolean().optional(),
+  /** The agent's own dialog is kept back until it is answered here, or released. */
+  holding: z.boolean().optional(),
   choices: z.array(Choice).max(8),
 });
 export type Ask = z.infer<typeof Ask>;

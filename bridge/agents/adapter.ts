@@ -31,6 +31,8 @@ export interface Source {
 
 export interface Wait extends WaitId, Source, Pick<Report, "observed" | "ofWindow" | "replaces"> {
   ask: Ask;
+  /** With `ask.holding`: lets the agent show its own dialog. The wait is then told again. */
+  release?: () => void;
 }
 
 export type Reply = Pick<DecisionFrame, "choice" | "reason" | "answers">;
@@ -121,6 +123,8 @@ export interface AdapterContext {
   /** As often as it changes, and at any length. */
   onProgress(source: Source, progress: Progress): void;
   onHealth(): void;
+  /** Resolves once the relay has taken the events so far, and the orders that they set free are sent. */
+  caughtUp(): Promise<void>;
 }
 
 /** One agent in one workspace. */

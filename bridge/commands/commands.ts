@@ -20,6 +20,7 @@ interface Job {
 /** Carries out prompts, stops and starts: at most once each, whatever is repeated or crashes. */
 export class Commands {
   private readonly jobs = new Map<string, Job>();
+  private readonly firstTries = new Set<Promise<void>>();
   private stopped = false;
 
   constructor(private readonly context: AgentContext) {}
@@ -29,7 +30,13 @@ export class Commands {
     const takenAt = this.context.timing.now();
     const job = { frame, takenAt, timer: new Timer(), backoff: new Backoff(20) };
     this.jobs.set(frame.id, job);
-    void this.work(job);
+    const first = this.work(job).finally(() => this.firstTries.delete(first));
+    this.firstTries.add(first);
+  }
+
+  /** Resolves once each command that has come so far has been tried. */
+  async attempted(): Promise<void> {
+    await Promise.all(this.firstTries);
   }
 
   stop(): void {

@@ -4,6 +4,7 @@ import type { AgentContext } from "../agent-context.ts";
 import type { Wait, WaitId } from "../agents/adapter.ts";
 import { branchOf } from "../workspace.ts";
 import { FollowedWait } from "./followed-wait.ts";
+import { Holds, keyOf } from "./holds.ts";
 import { OptionIds } from "./option-ids.ts";
 import { reportOf } from "./report.ts";
 
@@ -11,7 +12,11 @@ import { reportOf } from "./report.ts";
 export class AgentWaits {
   private readonly waits = new Map<string, FollowedWait>();
 
-  constructor(private readonly context: AgentContext) {}
+  readonly holds: Holds;
+
+  constructor(private readonly context: AgentContext) {
+    this.holds = new Holds(context);
+  }
 
   all(): FollowedWait[] {
     return [...this.waits.values()];
@@ -40,6 +45,7 @@ export class AgentWaits {
         context.record({ type: "outcome", ref, outcome, decision }),
       onDone: () => {
         this.waits.delete(key);
+        this.holds.forget(id);
         context.onChange();
       },
     });
@@ -52,8 +58,4 @@ export class AgentWaits {
     const place = { agentName, branch: branchOf(workspace.folder) };
     return reportOf(ref, wait, pairing.digestKey, place);
   }
-}
-
-function keyOf({ conversation, wait }: WaitId): string {
-  return JSON.stringify([conversation, wait]);
 }

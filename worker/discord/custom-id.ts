@@ -10,6 +10,8 @@ const Press = z.object({
     "sure",
     "cancel",
     "restart",
+    // On a card that keeps the agent's own dialog back.
+    "desk",
     // On a receipt.
     "unqueue",
     "anyway",

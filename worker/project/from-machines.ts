@@ -93,7 +93,9 @@ export class FromMachines {
       case "disabled":
         return this.abandon(machine.id, "disabled", frame.workspace);
       case "waiting": {
-        if (requests.report(machine, bridge, frame)) return;
+        if (requests.report(machine, bridge, frame)) {
+          return frame.ask.holding ? this.rules.holds.reported(machine, frame.ref) : undefined;
+        }
         const message = `A project may have at most ${LIMITS.openRequests} open requests.`;
         return parts.send(socket, { type: "refused", code: TOO_MANY_OPEN, message });
       }

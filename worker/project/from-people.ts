@@ -174,7 +174,7 @@ export class FromPeople {
     const { conversations, stores, parts } = this.rules;
     this.rules.transact(() => {
       parts.project.setPresence(presence);
-      if (!parts.project.get().away) return;
+      if (!parts.project.get().away) return this.rules.holds.releaseAll();
       const blocked = stores.requests.live().filter(({ report }) => blocks(report));
       for (const { id } of stores.conversations.running()) conversations.surface(id);
       for (const { conversation } of blocked) conversations.surface(conversation);

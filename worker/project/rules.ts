@@ -18,6 +18,7 @@ import { Outbox } from "./outbox/outbox.ts";
 import { DUE_PER_RUN, type Parts } from "./parts.ts";
 import { ProjectStore } from "./project-store.ts";
 import { Queries } from "./queries.ts";
+import { Holds } from "./requests/holds.ts";
 import { Requests } from "./requests/requests.ts";
 import { RequestStore } from "./requests/store.ts";
 
@@ -42,6 +43,7 @@ export class Rules {
   };
   readonly conversations: Conversations;
   readonly requests: Requests;
+  readonly holds: Holds;
   readonly commands: Commands;
   readonly transcript: Transcript;
   readonly progress: ProgressBoard;
@@ -76,7 +78,10 @@ export class Rules {
       this.commands,
       parts,
     );
-    const courier = new Courier({ ...platform, ...parts, db });
+    this.holds = new Holds(stores.requests, this.conversations, parts);
+    const onPosted = (key: string, whole: boolean): void =>
+      this.transact(() => this.holds.posted(key, whole));
+    const courier = new Courier({ ...platform, ...parts, db, onPosted });
     this.progress = new ProgressBoard(courier, now);
     this.drainer = new Drainer(parts.outbox, courier, now);
   }

@@ -57,7 +57,13 @@ function controls(request: Request, project: string): Controls {
     return { buttons: [{ label: "Cancel", style: STYLE.secondary, customId: press("cancel") }] };
   }
   if (state.name !== "open" || kind === "desk") return {};
-  if (kind === "question") return questionControls(report.ask, state.answers ?? [], press);
+  const toDesk: Button[] = report.ask.holding
+    ? [{ label: "Answer at the desk", style: STYLE.secondary, customId: press("desk") }]
+    : [];
+  if (kind === "question") {
+    const asked = questionControls(report.ask, state.answers ?? [], press);
+    return { ...asked, buttons: [...(asked.buttons ?? []), ...toDesk] };
+  }
 
   const buttons = BUTTON_STYLE.flatMap(([meaning, style]): Button[] => {
     const choice = choices.find((offered) => offered.meaning === meaning);
@@ -69,7 +75,7 @@ function controls(request: Request, project: string): Controls {
     if (kind === "plan") return [{ ...direct, ...explained }];
     return [direct, { label: "Deny with reason", ...explained }];
   });
-  return { buttons };
+  return { buttons: [...buttons, ...toDesk] };
 }
 
 /** The agent's words, or a person's, may be what Discord refused. */

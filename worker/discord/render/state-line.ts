@@ -60,7 +60,8 @@ export function stateLine(state: State, kind: Kind): string {
     decision ? ` ${chosen(decision)} was not used.` : "";
   switch (state.name) {
     case "open":
-      return reopened(state);
+      // A card that has passed to the desk says so in its headline.
+      return kind === "desk" && state.cause === "changed" ? "" : reopened(state);
     case "decided":
       return onItsWay(chosen(state.decision), state);
     case "applied": {

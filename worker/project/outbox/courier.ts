@@ -27,6 +27,8 @@ interface Parts {
   rest: Rest;
   log: Log;
   now: () => number;
+  /** A kept message has reached Discord: `whole`, or only its fallback. */
+  onPosted: (key: string, whole: boolean) => void;
 }
 
 /** One piece of work: `entry` is what it writes, and `place` the channel or thread it writes in. */
@@ -88,6 +90,8 @@ export class Courier {
       outbox.clearProblem(step.entry.key);
       outbox.delay(thread.key, 0);
     });
+    const { key, keep, refused } = step.entry;
+    if (keep && step.action === "post" && result.kind === "ok") this.parts.onPosted(key, !refused);
   }
 
   /**

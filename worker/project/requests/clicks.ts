@@ -21,6 +21,7 @@ export type ClickResult =
 type Intent =
   | ClickResult
   | { kind: "reopen"; state: State }
+  | { kind: "release" }
   | { kind: "decide"; answer: Pick<Decision, "choice" | "meaning" | "reason" | "answers"> };
 
 /** What a press on a card asks for, provided that the card still shows what was pressed. */
@@ -32,6 +33,8 @@ export function interpret({ state, revision, report: { ask } }: Request, click: 
     const held = state.name === "decided" && state.delivery === "held";
     return held ? { kind: "reopen", state: { name: "open", cancelledBy: user } } : late;
   }
+  if (press.verb === "desk")
+    return state.name === "open" && ask.holding ? { kind: "release" } : late;
   const choice = ask.choices.find(({ id }) => id === press.choice);
   if (state.name !== "open" || ask.kind === "desk" || !choice) return late;
 

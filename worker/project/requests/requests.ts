@@ -6,6 +6,7 @@ import type { Machine, Socket } from "../bridges.ts";
 import type { Conversations } from "../conversations/conversations.ts";
 import { DUE_PER_RUN, type Parts } from "../parts.ts";
 import { interpret, type Click, type ClickResult } from "./clicks.ts";
+import { tellHolder } from "./holds.ts";
 import { dueAt, onAbandoned, onOutcome, onTime, onWaiting } from "./lifecycle.ts";
 import { isReplaceable, takeOver, type Merged } from "./merge.ts";
 import { blocks, isLive, type Request, type State } from "./state.ts";
@@ -66,6 +67,10 @@ export class Requests {
     // Alarms can run late, so deadlines are checked here too.
     const request = this.age(found);
     const intent = interpret(request, click);
+    if (intent.kind === "release") {
+      tellHolder(this.parts, "release", request);
+      return { kind: "taken" };
+    }
     if (intent.kind === "late") {
       // They were looking at an old card, so make sure that it is not the one still on show.
       this.parts.outbox.verify(request.id, "writing");
