@@ -1,3 +1,6 @@
+/** Stands for a secret. Means nothing to Markdown or to any shell, and gives away no length. */
+export const MASK = "••••••";
+
 /** The first `max` UTF-16 units, less half a surrogate pair. */
 export function head(text: string, max: number): string {
   return text.length <= max ? text : text.slice(0, max).replace(/[\ud800-\udbff]$/, "");

@@ -273,3 +273,59 @@ it("a full queue refuses at once", async () => {
   await Promise.all(all);
   expect(await desk.tell(channelId, "One more")).toMatch(/Nothing was sent: 20 prompts/);
 });
+
+it("Stop reaches a prompt that has left: it is recalled, or else its turn is stopped", async () => {
+  const desk = await startDesk();
+  const { chat, discord, wire, sim } = desk;
+  const channelId = await desk.thread();
+  wire.down = true;
+  wire.cutAt("prompt", "before");
+  await desk.tell(channelId, "Lost on the way");
+  await discord.command("stop", { channelId });
+  wire.down = false;
+  await desk.post("Lost on the way", /Cancelled/);
+  expect(heard(sim)).toEqual([]);
+
+  const release = sim.inject({ method: SEND, fault: "hold" });
+  await desk.tell(channelId, "Wrong thread");
+  await expect.poll(() => sim.calls.filter(({ method }) => method === SEND)).toHaveLength(1);
+  await discord.command("stop", { channelId });
+  release();
+  await desk.post("Stopped by");
+  expect([heard(sim), chat.trajectory.running]).toEqual([["Wrong thread"], false]);
+});
+
+it("the same words typed at the desk are not taken for a prompt's delivery", async () => {
+  const desk = await startDesk();
+  const { chat, sim } = desk;
+  const channelId = await desk.thread();
+  const release = sim.inject({ method: SEND, fault: "hold" });
+  const file = { name: "shot.png", bytes: PNG };
+  await desk.discord.command("ask", { channelId, options: { prompt: "go on", file } });
+  await expect.poll(() => sim.calls.filter(({ method }) => method === SEND)).toHaveLength(1);
+  chat.prompt("go on");
+  await desk.post("Working");
+  release();
+  await desk.post("💬", /Queued/);
+  chat.finish();
+  await expect.poll(() => heard(sim)).toEqual(["go on"]);
+});
+
+it("a prompt's reply is told even if its whole turn ran while the bridge was down", async () => {
+  const desk = await startDesk();
+  const { chat, sim } = desk;
+  const thread = await desk.thread();
+  const release = sim.inject({ method: SEND, fault: "actLater" });
+  await desk.tell(thread, "Just in time");
+  await expect.poll(() => sim.calls.filter(({ method }) => method === SEND)).toHaveLength(1);
+  await desk.bridge.stop();
+  release();
+  await expect.poll(() => heard(sim)).toEqual(["Just in time"]);
+  chat.say("Unwatched reply");
+  chat.finish();
+  await expect.poll(() => Date.now() - Date.parse(chat.trajectory.modifiedAt)).toBeGreaterThan(1);
+  desk.open();
+  await desk.post("Just in time", /Delivered/);
+  await desk.post("Unwatched reply");
+  await desk.post("**Done**:");
+});

@@ -194,3 +194,109 @@ it("a prompt that could accept edits under review waits for a second yes", async
   await desk.post("Now the docs", /Delivered/);
   expect((await desk.review(/at the desk|Withdrawn/)).buttons).toEqual([]);
 });
+
+it("a held prompt goes once the review is settled, and a second yes covers no later edits", async () => {
+  const desk = await scene();
+  const { chat, discord } = desk;
+  const card = await desk.edit();
+  await desk.tell(card.channelId, "Now the docs");
+  await desk.post("Now the docs", /Not sent yet/);
+  await discord.click(card, "Accept all");
+  await desk.post("Now the docs", /Delivered/);
+
+  chat.edit("docs.md", "Docs\n");
+  chat.finish();
+  await desk.tell(card.channelId, "Now the tests");
+  const receipt = await desk.post("Now the tests", /Not sent yet/);
+  await desk.bridge.stop();
+  await discord.click(receipt, "Send anyway");
+  chat.prompt("One more thing");
+  chat.edit("unseen.js", "Unseen\n");
+  await ready(desk.open());
+  await desk.post("Now the tests", /Queued/);
+  chat.finish();
+  await desk.post("Now the tests", /Not sent yet/);
+  expect(desk.editor.pending()).toEqual([desk.path("unseen.js")]);
+});
+
+it("a prompt is held for another conversation's edits too, also before they have a card", async () => {
+  const desk = await scene();
+  const thread = await desk.thread();
+  const other = desk.sim.conversation();
+  other.prompt("Something else");
+  other.edit("other.js", "Unseen\n");
+  await desk.tell(thread, "Now the docs");
+  await desk.post("Now the docs", /Not sent yet/);
+  expect(desk.editor.pending()).toHaveLength(1);
+});
+
+it("pending edits always have one open card: after a turn that edits nothing, and one that nobody prompted", async () => {
+  const desk = await scene({ era: "B" });
+  const { chat } = desk;
+  const open = () => desk.cards("Changes to").map(({ buttons }) => buttons.length > 0);
+  await desk.edit();
+  chat.prompt("Why that change?");
+  chat.say("Because.");
+  chat.finish();
+  await expect.poll(open).toEqual([false, true]);
+
+  chat.think();
+  chat.edit("late.js", "After a background command\n");
+  chat.finish();
+  await expect.poll(open).toEqual([false, false, true]);
+});
+
+it("a plan that the agent went on to carry out asks for nothing", async () => {
+  const desk = await scene();
+  desk.chat.prompt("Plan and do");
+  desk.chat.artifact("implementation_plan.md", "Step one", { requestFeedback: true });
+  desk.chat.edit("cart.js", AFTER);
+  desk.chat.finish();
+  await desk.review();
+  await desk.post("**Done**");
+  await desk.bridge.stop();
+  await ready(desk.open());
+  await desk.roundTrip();
+  expect(desk.cards("Step one")).toEqual([]);
+});
+
+it("steps that cannot be read cost no card, and Reject is not offered where they may hide an edit", async () => {
+  const desk = await scene();
+  const { chat } = desk;
+  chat.prompt("Tidy the cart");
+  chat.edit("cart.js", `${BEFORE}an hour of work\n`);
+  await desk.post("Working");
+  chat.pushInvalidUtf8();
+  chat.edit("cart.js", `${AFTER}an hour of work\n`);
+  chat.artifact("implementation_plan.md", "Step one", { requestFeedback: true });
+  chat.finish();
+  await desk.card("Step one");
+  expect((await desk.review(/could not be read/)).buttons).toEqual(["Accept all"]);
+});
+
+it("our answer gets its due, also after a file was settled the other way or came to nothing", async () => {
+  const desk = await scene();
+  const { chat, editor } = desk;
+  chat.prompt("Tidy the cart");
+  chat.edit("scratch.js", "Temporary\n");
+  chat.edit("scratch.js", undefined);
+  chat.edit("cart.js", AFTER);
+  chat.edit("notes.md", "New\n");
+  chat.finish();
+  await desk.card("Changes to 2 files");
+  await editor.focus(desk.path("notes.md"));
+  await editor.run("antigravity.inlineDiff.rejectAll");
+  await desk.discord.click(await desk.card("Changes to 1 file"), "Accept all");
+  await desk.review(/Accepted\*\* by/);
+  expect([desk.read("cart.js"), existsSync(desk.path("notes.md"))]).toEqual([AFTER, false]);
+});
+
+it("Reject spares a file that is saved while the editor is being checked", async () => {
+  const desk = await scene();
+  await desk.edit();
+  const commands = desk.editor.commands.bind(desk.editor);
+  desk.editor.commands = () => (writeFileSync(desk.path("cart.js"), "my own work\n"), commands());
+  await desk.reject();
+  await desk.review(/Open again/);
+  expect(desk.read("cart.js")).toBe("my own work\n");
+});

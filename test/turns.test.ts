@@ -242,3 +242,88 @@ it("/away brings in the conversations that are active, and no others", async () 
   await desk.post("Running task");
   expect(desk.discord.threads()).toHaveLength(1);
 });
+
+it.each(["A", "C"] as const)(
+  "after an undo the plan is withdrawn, and each new turn is told (era %s)",
+  async (era) => {
+    const desk = await startDesk({ era, artifacts: true, switches: { summaryStream: false } });
+    const { chat } = desk;
+    chat.prompt("Plan it");
+    chat.pad(5);
+    chat.artifact("implementation_plan.md", "Step one", { requestFeedback: true });
+    chat.finish();
+    await desk.card("Step one");
+    chat.revert(0);
+    await desk.card("Step one", /Withdrawn/);
+    for (const attempt of ["second", "third"]) {
+      chat.revert(0);
+      chat.prompt(`The ${attempt} try`);
+      chat.say(`The ${attempt} reply`);
+      chat.think();
+      await desk.post(`The ${attempt} reply`);
+    }
+    expect(desk.posts("Typed at the desk")).toHaveLength(3);
+  },
+);
+
+it("a turn's last reply is not lost when the next turn began while the editor was away", async () => {
+  const desk = await startDesk();
+  const { chat, wire } = desk;
+  chat.prompt("First job");
+  chat.think();
+  await desk.post("Working");
+  await desk.bridge.stop();
+  chat.say("First result");
+  chat.finish();
+  chat.prompt("Second job");
+  chat.askCommand("make second");
+  wire.down = true;
+  const bridge = desk.open();
+  await expect.poll(() => bridge.status().openRequests).toBe(1);
+  wire.down = false;
+  await desk.post("First result");
+  chat.finish();
+  await desk.post("**Stopped**");
+});
+
+it("what was done at the desk stays there when the agent restarts after /away", async () => {
+  const desk = await startDesk({ artifacts: true });
+  const { chat, wire } = desk;
+  await desk.command("back");
+  chat.prompt("At the desk");
+  chat.artifact("task.md", "- [x] Done");
+  chat.say("Only for the desk");
+  chat.finish();
+  await expect.poll(() => wire.count("turn_end")).toBe(1);
+  await desk.command("away");
+  await desk.sim.stop();
+  await desk.sim.start();
+  await expect.poll(() => wire.count("turn_end")).toBe(2);
+  desk.sim.conversation().prompt("From the road");
+  await desk.post("From the road");
+  expect(desk.discord.threads()).toHaveLength(1);
+});
+
+it("after /back a header stays true, and a prompt from Discord gets its reply there, secret and all", async () => {
+  const desk = await startDesk({ artifacts: true });
+  const { chat, discord } = desk;
+  const header = () => discord.messages(desk.projectChannels()[0]?.id).at(0)?.content;
+  chat.prompt("Plan it");
+  chat.artifact("implementation_plan.md", "Step one", { requestFeedback: true });
+  chat.finish();
+  const { channelId } = await desk.card("Step one");
+  await expect.poll(header).toMatch(/Waiting for you/);
+  await desk.command("back");
+  chat.prompt("Never mind");
+  chat.think();
+  await expect.poll(header).toMatch(/Working/);
+
+  await desk.tell(channelId, "From the phone, try postgres://app:Zq81hTv0xP4@db now");
+  chat.prompt("Cutting in");
+  await expect.poll(() => desk.wire.count("turn_start")).toBe(3);
+  chat.say("For the desk");
+  chat.finish();
+  await desk.post("From the phone", /Delivered/);
+  chat.say("For the phone");
+  await desk.post("For the phone");
+});

@@ -26,7 +26,9 @@ export class Commands {
   constructor(private readonly context: AgentContext) {}
 
   take(frame: CommandFrame): void {
-    if (this.jobs.has(frame.id)) return;
+    const known = this.jobs.get(frame.id);
+    // A repeat with an earlier deadline is how the relay recalls it.
+    if (known) return void (known.frame = frame);
     const takenAt = this.context.timing.now();
     const job = { frame, takenAt, timer: new Timer(), backoff: new Backoff(20) };
     this.jobs.set(frame.id, job);
@@ -80,9 +82,10 @@ export class Commands {
     claims.update(job.frame.id, { ...marked, at: timing.now(), result });
   }
 
-  private async prepare({ frame, takenAt }: Job): Promise<Prepared> {
+  private async prepare(job: Job): Promise<Prepared> {
+    const { frame, takenAt } = job;
     const { context } = this;
-    const lapsed = (): boolean => context.relayNow() >= frame.expiresAt;
+    const lapsed = (): boolean => context.relayNow() >= job.frame.expiresAt;
     if (lapsed()) return failed("It lapsed on its way.");
     try {
       const wanted = frame.type === "prompt" ? frame.files : [];

@@ -6,7 +6,7 @@ import { findPrivateKeys } from "./private-keys.ts";
 import { cover, type Secret, type Span } from "./secret.ts";
 import { isKeyMaterial, looksLikePath } from "./shapes.ts";
 
-export { MASK } from "./secret.ts";
+export { MASK } from "../../protocol/text.ts";
 
 const PLAIN_WORD = /^(?:[A-Za-z][a-z]{0,14}|\d{1,6})[.,:!?]{0,3}$/;
 /** Shows whether a word would be a secret if it went on like one. */

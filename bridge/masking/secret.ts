@@ -1,5 +1,4 @@
-/** Means nothing to Markdown or to any shell, and gives away no length. */
-export const MASK = "••••••";
+import { MASK } from "../../protocol/text.ts";
 
 export interface Span {
   start: number;

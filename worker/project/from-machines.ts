@@ -100,6 +100,7 @@ export class FromMachines {
         return parts.send(socket, { type: "refused", code: TOO_MANY_OPEN, message });
       }
       case "outcome":
+        if (conversations.isReview(machine, frame.ref)) commands.reviewEnded(machine.id);
         return requests.settle(machine, bridge, frame);
       case "ran": {
         const { ref, wait, exitCode, output } = frame;

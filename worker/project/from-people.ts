@@ -34,6 +34,10 @@ export interface Stop {
 export type Offer = Target & { project: string; online: boolean };
 
 const TAKEN: Said = { done: true, text: "Taken. Its receipt is in the thread." };
+const RECALLED: Said = {
+  done: false,
+  text: "A prompt had already left. It is recalled, or else stopped as soon as it starts.",
+};
 const ENDED: Said = {
   done: false,
   text: "Nothing was sent: this thread's conversation has ended, or is no longer on record. Use `/new`.",
@@ -96,6 +100,7 @@ export class FromPeople {
         commands.stop(conversation, source, by, turn.id);
         return TAKEN;
       }
+      if (!turn && commands.stopNext(conversation, source, by)) return RECALLED;
       const why = turn
         ? "The machine is offline, so the agent was not stopped."
         : "Nothing is running.";

@@ -102,14 +102,14 @@ export class Conversation {
     this.summary = summary;
     this.folders = folders;
     // A new turn may follow an undo, and so reuse indices that were read already.
+    const prompted = summary.lastUserInputTime !== before.lastUserInputTime;
     const newTurn =
-      summary.running !== before.running ||
-      summary.stepCount < before.stepCount ||
-      summary.lastUserInputTime !== before.lastUserInputTime;
-    if (newTurn && !this.stream?.live) this.mark(summary.lastUserInputStepIndex);
+      prompted || summary.running !== before.running || summary.stepCount < before.stepCount;
+    if (prompted || (newTurn && !this.stream?.live)) this.mark(summary.lastUserInputStepIndex);
     // A whole turn, or a review at the desk, can come and go between two listings.
     const moved = !this.busy && (newTurn || summary.stepCount !== before.stepCount);
-    let news = moved || summary.status !== before.status || summary.running !== before.running;
+    let news =
+      prompted || moved || summary.status !== before.status || summary.running !== before.running;
     news ||= summary.title !== before.title && this.stream !== undefined;
     for (const { stepIndex } of summary.waitingSteps) {
       if (this.seen.has(stepIndex)) continue;

@@ -5,9 +5,10 @@ import { quiet, STYLE, type Button, type Message } from "../message.ts";
 import { excerpt } from "./said.ts";
 
 const PROMPT: Record<Command["state"], string> = {
-  queued: "🕓 **Queued** behind the running turn.",
+  queued: "🕓 **Queued** behind the running turn, or an earlier prompt.",
   offline: "⏸️ **Waiting for the machine**, which is offline.",
-  confirm: "⚠️ **Not sent yet.** Edits are under review, and a prompt may accept them.",
+  confirm:
+    "⚠️ **Not sent yet.** Edits are under review, and a prompt may accept them. It goes once they are accepted or rejected.",
   sent: "📨 Sent. The agent has not shown it yet.",
   delivered: "-# ✓ Delivered.",
   unconfirmed: "❓ **Not confirmed.** It was sent once, and the agent has not shown it.",

@@ -1,6 +1,7 @@
 import type { CommandFrame, ResultFrame } from "../../../protocol/frames.ts";
 import { LIMITS, MINUTE_MS, SECOND_MS } from "../../../protocol/limits.ts";
 import { FILES_PATH } from "../../../protocol/routes.ts";
+import { MASK } from "../../../protocol/text.ts";
 import { renderLost, renderReceipt } from "../../discord/render/receipt.ts";
 import { keyOf } from "../../ids.ts";
 import type { Machine } from "../bridges.ts";
@@ -46,9 +47,20 @@ export class Commands {
   cancelAll(conversation: Conversation, detail: string): number {
     const prompts = this.pendingIn(conversation).filter(({ order }) => order.kind === "prompt");
     for (const command of prompts) {
-      this.change(command, isWaiting(command) ? { state: "cancelled", detail } : { doomed: true });
+      if (isWaiting(command)) this.change(command, { state: "cancelled", detail });
+      else this.send(conversation, { ...command, doomed: true });
     }
     return prompts.filter(isWaiting).length;
+  }
+
+  /** Keeps a stop for the turn of a prompt that has just left. False if there is no such prompt. */
+  stopNext({ id }: Conversation, source: string, by: string): boolean {
+    const at = this.parts.now();
+    const command = this.store.liveIn(id).findLast(awaitsEcho);
+    if (!command || (command.state !== "sent" && at - (command.sentAt ?? 0) > LIMITS.stopMs))
+      return false;
+    this.change(command, { stop: { source, by, at } });
+    return true;
   }
 
   /** A receipt's buttons. False if the prompt has moved on since. */
@@ -72,10 +84,12 @@ export class Commands {
     if (result === "delivered" && command.order.kind === "prompt") {
       if (conversation.model === command.order.model) conversation.model = undefined;
     }
-    // The transcript can prove a delivery before its result comes.
-    if (command.state === "delivered") return this.change(command, { skipped });
-    if (command.state !== "sent" && command.state !== "unconfirmed") return;
-    if (result === "delivered" || result === "unconfirmed" || result === "failed") {
+    // The transcript can show a delivery before its result comes. But the desk may have typed the
+    // same words, so the bridge is believed if it says that it sent nothing.
+    const sent = result === "delivered" || result === "unconfirmed";
+    if (command.state === "delivered" && sent) return this.change(command, { skipped });
+    if (!["sent", "unconfirmed", "delivered"].includes(command.state)) return;
+    if (sent || (result === "failed" && !command.doomed)) {
       return this.change(command, { state: result, detail, skipped });
     }
 
@@ -83,23 +97,37 @@ export class Commands {
     const retryAt = result === "busy" ? this.parts.now() + BUSY_RETRY_MS : 0;
     const next = result === "confirm" ? "confirm" : "queued";
     const state = command.doomed ? "cancelled" : next;
-    this.change(command, { state, retryAt, attempt: command.attempt + 1 });
+    this.change(command, { state, retryAt, attempt: command.attempt + 1, echoed: false });
   }
 
   /** Whether a turn's prompt is one of ours coming back. That also proves its delivery. */
-  claimEcho(conversation: Conversation, text: string): boolean {
+  claimEcho(conversation: Conversation, text: string, turn: string): boolean {
     const command = this.store
       .liveIn(conversation.id)
       .filter(awaitsEcho)
-      .findLast(({ order }) => order.kind === "prompt" && order.text.trim() === text.trim());
-    if (command) this.change(command, { state: "delivered", echoed: true, detail: undefined });
-    return command !== undefined;
+      .findLast(({ order }) => order.kind === "prompt" && isEcho(text.trim(), order.text.trim()));
+    if (!command) return false;
+    this.change(command, { state: "delivered", echoed: true, detail: undefined });
+    const { stop } = command;
+    if (stop && this.parts.now() - stop.at < LIMITS.stopMs) {
+      this.stop(conversation, stop.source, stop.by, turn);
+    }
+    return true;
   }
 
-  /** The turn that made the agent busy is over. */
+  /** The agent is free again, and may have left edits that no "Send anyway" was meant for. */
   turnEnded(conversation: Conversation): void {
-    for (const command of this.pendingIn(conversation)) {
-      if (command.retryAt > 0) this.change(command, { retryAt: 0 });
+    for (const command of this.pendingIn(conversation).filter(isWaiting)) {
+      const { order, retryAt } = command;
+      if (order.kind !== "prompt" || (retryAt === 0 && !order.acceptEdits)) continue;
+      this.change(command, { retryAt: 0, order: { ...order, acceptEdits: false } });
+    }
+  }
+
+  /** What was held for a review is tried again. The bridge holds it anew if edits are left. */
+  reviewEnded(machine: string): void {
+    for (const [, command] of this.pendingOn(machine)) {
+      if (command.state === "confirm") this.change(command, { state: "queued" });
     }
   }
 
@@ -182,14 +210,16 @@ export class Commands {
     // The model is fixed when the prompt leaves, so that a repeat is the same prompt.
     const leaving = command.state !== "sent" && order.kind === "prompt";
     const fixed = leaving ? { ...order, model: order.model ?? conversation.model } : order;
-    this.change(command, { state: "sent", order: fixed });
+    const sentAt = leaving ? this.parts.now() : command.sentAt;
+    this.change(command, { state: "sent", order: fixed, sentAt });
     const socket = this.conversations.route(conversation);
     if (socket) this.parts.send(socket, this.frameOf(conversation, { ...command, order: fixed }));
   }
 
   private frameOf(conversation: Conversation, command: Command): CommandFrame {
-    const { order, expiresAt } = command;
-    const common = { id: attemptOf(command), expiresAt };
+    const { order, expiresAt, doomed } = command;
+    // One that was recalled goes out as lapsed: a bridge says what came of it, but does not run it.
+    const common = { id: attemptOf(command), expiresAt: doomed ? 0 : expiresAt };
     const ref = refOf(conversation);
     if (!ref) return { type: "start", ...common, ref: conversation.ref };
     if (order.kind === "stop") return { type: "stop", ...common, ref, turn: order.turn };
@@ -229,6 +259,20 @@ export class Commands {
         return conversation?.machine.id === machine ? [[conversation, command]] : [];
       });
   }
+}
+
+/** A prompt comes back from the machine with its secrets masked. */
+function isEcho(shown: string, sent: string): boolean {
+  const [first = "", ...rest] = shown.split(MASK);
+  const last = rest.pop();
+  if (last === undefined) return shown === sent;
+  let at = first.length;
+  for (const piece of rest) {
+    const found = sent.indexOf(piece, at);
+    if (found === -1) return false;
+    at = found + piece.length;
+  }
+  return sent.startsWith(first) && sent.slice(at).endsWith(last);
 }
 
 function attemptOf({ id, attempt }: Command): string {

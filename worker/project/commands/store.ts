@@ -29,13 +29,17 @@ export const Command = z.object({
   attempt: z.int(),
   /** Not before this, after the agent turned out to be busy. */
   retryAt: z.number(),
-  /** Stop was pressed while it was out, so it gets no further attempt. */
+  /** It was recalled while it was out, so it gets no further attempt. */
   doomed: z.boolean(),
+  /** A Stop that came after it had left and before its turn began, and is meant for that turn. */
+  stop: z.object({ source: z.string(), by: z.string(), at: z.number() }).optional(),
   /** The agent's transcript has shown it. */
   echoed: z.boolean(),
   detail: z.string().optional(),
   skipped: CommandResult.shape.skipped,
   createdAt: z.number(),
+  /** When its latest attempt left the relay. */
+  sentAt: z.number().optional(),
   expiresAt: z.number(),
 });
 export type Command = z.infer<typeof Command>;

@@ -1,5 +1,5 @@
 import { DAY_MS, LIMITS, MINUTE_MS } from "../../../protocol/limits.ts";
-import type { About, ConversationRef } from "../../../protocol/request.ts";
+import type { About, ConversationRef, WaitRef } from "../../../protocol/request.ts";
 import { plain } from "../../discord/markdown.ts";
 import type { Message } from "../../discord/message.ts";
 import { renderHeader, renderProgress } from "../../discord/render/turn.ts";
@@ -103,6 +103,12 @@ export class Conversations {
     this.put(conversation.id, progressKey(conversation, turn.id), message);
   }
 
+  isReview(machine: Machine, ref: WaitRef): boolean {
+    const conversation = this.find(machine, ref);
+    const request = conversation && this.requests.find(conversation.id, ref.wait);
+    return request?.report.ask.kind === "review";
+  }
+
   route({ machine, ref, bridge }: Conversation): Socket | undefined {
     return this.parts.bridges.route(machine, ref, [bridge]);
   }
@@ -114,8 +120,7 @@ export class Conversations {
       const turn = runningTurn(conversation);
       const working = turn && !turn.offline && !this.requests.isBlocked(conversation.id);
       if (working) turn.checkAt ??= this.parts.now() + CHECK_MS;
-      if (!conversation.quiet && this.parts.outbox.has(conversation.id))
-        this.putHeader(conversation);
+      if (this.parts.outbox.has(conversation.id)) this.putHeader(conversation);
       this.store.save(conversation, turn?.checkAt ?? forgetAt(conversation));
     }
   }

@@ -29,11 +29,12 @@ export class Transcript {
   ) {}
 
   take(conversation: Conversation, event: Exclude<EventFrame, { type: "ran" }>): void {
-    if (!this.conversations.isQuiet(conversation)) this.conversations.surface(conversation.id);
     if (event.type === "artifact") return this.artifact(conversation, event);
     const key = keyOf(event.type, event.type === "said" ? event.key : event.turn);
     if (conversation.heard.includes(key)) return;
     conversation.heard = [...conversation.heard.slice(1 - KEYS_KEPT), key];
+    // Only news may open a thread: an agent that restarts tells each conversation's last turn again.
+    if (!this.conversations.isQuiet(conversation)) this.conversations.surface(conversation.id);
 
     if (event.type === "turn_start") return this.start(conversation, event, key);
     if (event.type === "turn_end") return this.end(conversation, event);
@@ -78,14 +79,16 @@ export class Transcript {
 
   private start(conversation: Conversation, event: Event<"turn_start">, key: string): void {
     const { now, project, outbox } = this.parts;
-    const fromDiscord = this.commands.claimEcho(conversation, event.prompt);
+    if (conversation.turn?.id === event.turn) return;
+    const fromDiscord = this.commands.claimEcho(conversation, event.prompt, event.turn);
+    if (fromDiscord) this.conversations.actedOn(conversation.id);
     const before = runningTurn(conversation);
+    if (before) this.askAgain(conversation, before.id);
     if (before && outbox.has(progressKey(conversation, before.id))) {
       const worked = renderWorked(now() - before.startedAt);
       this.conversations.put(conversation.id, progressKey(conversation, before.id), worked);
     }
     conversation.turn = { id: event.turn, startedAt: now() };
-    if (fromDiscord) conversation.actedAt = now();
 
     // A turn with no prompt carries on the one before: after a plan, or a background command.
     const typed = !fromDiscord && event.prompt !== "";
@@ -122,6 +125,17 @@ export class Transcript {
     const others = Object.entries(conversation.artifacts).slice(1 - ARTIFACTS_KEPT);
     conversation.artifacts = { ...Object.fromEntries(others), [key]: changedAt };
     this.conversations.put(conversation.id, key, renderArtifact(name, text));
+  }
+
+  /**
+   * A turn's end was never told, and so perhaps nor were its last replies. The bridge that has just
+   * spoken is asked, which may be sending its journal and not have said yet that it is ready.
+   */
+  private askAgain(conversation: Conversation, turn: string): void {
+    const sockets = this.parts.bridges.online(conversation.machine.id);
+    const socket = sockets.find(({ peer }) => peer.bridge === conversation.bridge);
+    const ref = refOf(conversation);
+    if (socket && ref) this.parts.send(socket, { type: "resume", ref, turn });
   }
 
   /** False if no bridge is there for it. */

@@ -2,10 +2,10 @@ import type { CommandResult } from "../../../../protocol/conversation.ts";
 import { LIMITS } from "../../../../protocol/limits.ts";
 import type { Delivery, Editor, Prepared, PromptOrder } from "../../adapter.ts";
 import type { LanguageServer } from "../server.ts";
-import { readFrom, readPage } from "../steps.ts";
-import { lookAtTurn } from "../turns/aftermath.ts";
+import { isNotFound, readFrom, readPage } from "../steps.ts";
+import { hasPendingEdits } from "../turns/aftermath.ts";
 import { ATTACHED, noteOf } from "../turns/notes.ts";
-import { parseTurnWait, type TurnWait } from "../turns/turn-id.ts";
+import { turnAt } from "../turns/turn-id.ts";
 import { configFor, modelOf, sendMessage } from "./message.ts";
 import { listModels } from "./models.ts";
 import { declined, NO_CONVERSATION, OPEN_CONVERSATION } from "./results.ts";
@@ -19,7 +19,7 @@ export async function preparePrompt(server: LanguageServer, order: PromptOrder):
     return declined(NO_CONVERSATION);
   }
   if (conversation?.busy) return { kind: "declined", result: { result: "busy" } };
-  if (!order.acceptEdits && (await hasOpenReview(server, order.conversation))) {
+  if (!order.acceptEdits && (await hasOpenReview(server))) {
     return { kind: "declined", result: { result: "confirm" } };
   }
 
@@ -63,27 +63,32 @@ export async function preparePrompt(server: LanguageServer, order: PromptOrder):
 
 /** The call gives no id, so the proof is a new step that holds the very text. */
 export async function showsPrompt(
-  { rpc }: LanguageServer,
-  { conversation, text }: PromptOrder,
+  server: LanguageServer,
+  { conversation: id, text }: PromptOrder,
   mark: string,
 ): Promise<boolean> {
-  const notes = (await readFrom(rpc, conversation, Number(mark))).map(
-    (step) => step && noteOf(step),
-  );
-  return notes.some((note) => note?.kind === "input" && note.text === text.trim());
+  const steps = await readFrom(server.rpc, id, Number(mark));
+  const place = steps.findIndex((step) => {
+    const note = step && noteOf(step);
+    return note?.kind === "input" && note.text === text.trim();
+  });
+  const step = steps[place];
+  if (!step) return false;
+  // If the bridge that sent it has gone since, its turn would be taken for history.
+  const [conversation, index] = [server.conversations.get(id), Number(mark) + place];
+  if (conversation && index < conversation.follower.from) conversation.resume(turnAt(index, step));
+  else void server.refresh();
+  return true;
 }
 
 /** A message can accept the whole window's pending edits, whichever conversation made them. */
-async function hasOpenReview(server: LanguageServer, target: string): Promise<boolean> {
+async function hasOpenReview(server: LanguageServer): Promise<boolean> {
   for (const conversation of server.conversations.values()) {
-    const { lastUserInputStepIndex: index, lastModifiedTime } = conversation.summary;
-    if (Date.now() - Date.parse(lastModifiedTime) > LIMITS.reviewMs) continue;
-    const latest: TurnWait = { kind: "review", turn: { index, createdAt: "" } };
-    const standing = [...conversation.follower.standing].flatMap((id) => parseTurnWait(id) ?? []);
-    const reviews = standing.filter(({ kind }) => kind === "review");
-    // Its own review may have ended a moment ago, and not be standing yet.
-    for (const review of conversation.id === target ? [latest] : reviews) {
-      if ((await lookAtTurn(server, conversation, review)).kind === "waiting") return true;
+    if (Date.now() - Date.parse(conversation.summary.lastModifiedTime) > LIMITS.reviewMs) continue;
+    try {
+      if (await hasPendingEdits(server, conversation)) return true;
+    } catch (error) {
+      if (!isNotFound(error)) throw error;
     }
   }
   return false;

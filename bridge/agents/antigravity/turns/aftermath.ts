@@ -9,7 +9,7 @@ import { pathToUri } from "../paths.ts";
 import type { LanguageServer } from "../server.ts";
 import { readFrom, type Page } from "../steps.ts";
 import { brainFolders, textAt } from "./artifacts.ts";
-import { diffOf, isSameFile, isUndone, pathWithin, pendingEdits } from "./edits.ts";
+import { diffOf, pathWithin, pendingEdits } from "./edits.ts";
 import { noteOf, type Edit, type Note } from "./notes.ts";
 import { settleEdits } from "./review.ts";
 import { formatTurnWait, turnAt, type TurnWait } from "./turn-id.ts";
@@ -28,41 +28,67 @@ interface Aftermath {
   /** From some way before the turn to the end of the conversation, and the index of the first. */
   steps: Page;
   from: number;
-  /** The turn's own notes, and the prompt that came next. */
-  notes: Note[];
+  /** The step that names it, as an index into `steps`, and its note. */
+  place: number;
+  note: Note;
+  /** What came after that step, up to the next prompt, and that prompt. */
+  later: Note[];
   next: Extract<Note, { kind: "input" }> | undefined;
 }
 
-/** A turn whose time is not given is whichever starts at that index. */
 export async function lookAtTurn(
   server: LanguageServer,
   conversation: Conversation,
-  { kind, turn }: TurnWait,
+  wait: TurnWait,
 ): Promise<Sighting> {
-  const from = kind === "plan" ? turn.index : Math.max(0, turn.index - LOOK_BACK);
-  const steps = await readFrom(server.rpc, conversation.id, from, { pastInputAfter: turn.index });
-  const first = steps[turn.index - from];
-  if (!first || (turn.createdAt !== "" && first.metadata.createdAt !== turn.createdAt)) {
-    return ended(SUPERSEDED);
-  }
-  const later = steps.slice(turn.index - from + 1).flatMap((step) => (step ? noteOf(step) : []));
-  const next = later.find((note) => note.kind === "input");
-  const notes = [noteOf(first), ...(next ? later.slice(0, later.indexOf(next)) : later)];
-  const id = formatTurnWait({ kind, turn: turnAt(turn.index, first) });
-  const aftermath = { server, conversation, id, steps, from, notes, next };
-  const sighting = kind === "plan" ? planOf(aftermath) : reviewOf(aftermath);
-  if (sighting.kind === "waiting") conversation.follower.standing.add(id);
-  else conversation.follower.standing.delete(id);
+  const sighting = await sightingOf(server, conversation, wait);
+  const { follower } = conversation;
+  if (sighting.kind === "waiting") follower.standing.add(sighting.wait.wait);
+  else follower.standing.delete(formatTurnWait(wait));
   return sighting;
+}
+
+async function sightingOf(
+  server: LanguageServer,
+  conversation: Conversation,
+  { kind, at }: TurnWait,
+): Promise<Sighting> {
+  const from = Math.min(firstToRead(conversation), Math.max(0, at.index - LOOK_BACK));
+  const steps = await readFrom(server.rpc, conversation.id, from, { pastInputAfter: at.index });
+  const all = steps.map((step): Note => (step ? noteOf(step) : { kind: "internal" }));
+  const over = all.findIndex((note, place) => place > at.index - from && note.kind === "input");
+  const notes = over === -1 ? all : all.slice(0, over);
+
+  // A prompt or an edit ends what came before it, and each gives pending edits a new card.
+  const place = notes.findLastIndex(
+    (note) => ["input", "edit"].includes(note.kind) || (kind === "plan" && planIn(note).length > 0),
+  );
+  const [step, note] = [steps[place], notes[place]];
+  if (!step || !note) return ended(SUPERSEDED);
+  const id = formatTurnWait({ kind, at: turnAt(from + place, step) });
+  if (at.createdAt !== "" && id !== formatTurnWait({ kind, at })) return ended(SUPERSEDED);
+
+  const later = notes.slice(place + 1);
+  const next = all.slice(notes.length).find((after) => after.kind === "input");
+  const aftermath = { server, conversation, id, steps, from, place, note, later, next };
+  return kind === "plan" ? planOf(aftermath) : reviewOf(aftermath);
+}
+
+export async function hasPendingEdits(
+  { rpc }: LanguageServer,
+  conversation: Conversation,
+): Promise<boolean> {
+  const steps = await readFrom(rpc, conversation.id, firstToRead(conversation));
+  return shownOf(steps, conversation.folders).length > 0;
 }
 
 /** The edits that await review, or else the latest ones. */
 export async function latestChanges(
   { rpc }: LanguageServer,
-  { id, summary, folders }: Conversation,
+  conversation: Conversation,
 ): Promise<Changes> {
-  const from = Math.max(0, summary.lastUserInputStepIndex - LOOK_BACK);
-  const steps = await readFrom(rpc, id, from);
+  const { id, folders } = conversation;
+  const steps = await readFrom(rpc, id, firstToRead(conversation));
   const kinds = steps.map((step) => step && noteOf(step).kind);
   const lastTurn = steps.slice(Math.max(0, kinds.lastIndexOf("input", kinds.lastIndexOf("edit"))));
   const unreviewed = lastTurn.filter((step) => step && noteOf(step).kind === "edit");
@@ -74,11 +100,17 @@ export async function latestChanges(
   return { files, diff };
 }
 
-function planOf({ server, conversation, id, steps, notes, next }: Aftermath): Sighting {
-  const paths = notes
-    .flatMap((note) => ("plan" in note && note.plan.length > 0 ? [note.plan] : []))
-    .at(-1);
-  if (!paths) return ended(SUPERSEDED);
+function firstToRead({ summary }: Conversation): number {
+  return Math.max(0, summary.lastUserInputStepIndex - LOOK_BACK);
+}
+
+function planIn(note: Note): string[] {
+  return "plan" in note ? note.plan : [];
+}
+
+function planOf({ server, conversation, id, steps, note, next }: Aftermath): Sighting {
+  const paths = planIn(note);
+  if (paths.length === 0) return ended(SUPERSEDED);
   if (next?.approves !== undefined) {
     return ended({ kind: "recorded", answer: next.approves ? "allow_once" : "deny" });
   }
@@ -115,49 +147,48 @@ function planOf({ server, conversation, id, steps, notes, next }: Aftermath): Si
   };
 }
 
-function reviewOf({ server, conversation, id, steps, from, notes, next }: Aftermath): Sighting {
+function reviewOf(aftermath: Aftermath): Sighting {
+  const { server, conversation, id, steps, from, place, note, later, next } = aftermath;
   if (next) return ended(SUPERSEDED);
-  const { folders } = conversation;
-  const edits = shownOf(steps, folders);
-  if (edits.length === 0) return ended(endingOfReview(notes, folders));
-
+  const { folders, follower } = conversation;
   const { editor } = server;
-  const { files, diff, hunks, whole } = diffOf(edits, folders);
+  const edits = shownOf(steps, folders);
+  follower.unreviewed = edits.length > 0;
+  if (edits.length === 0) return ended(endingOfReview(later));
+  // With no buttons to offer, the same diff would be no news.
+  if (!editor && note.kind === "input") return ended(SUPERSEDED);
+
+  const { files, diff, shown, whole } = diffOf(edits, folders);
+  // An unreadable step may be an earlier edit, and a rejection would go back to before that.
+  const certain = !steps.slice(0, place).includes(undefined);
+  const doubt = "Some steps could not be read, so there may be more changes than these.";
+  const unshown = "Some changes cannot be shown here, so review them at the desk.";
   const ask: Ask = {
     kind: "review",
     action: "write",
     subject: "",
     changes: { files, diff },
-    note: whole ? undefined : "Some changes cannot be shown here, so review them at the desk.",
+    note: whole ? (certain ? undefined : doubt) : unshown,
     folder: server.folder,
-    choices: editor && whole ? [YES, NO] : [],
+    choices: editor && whole ? [YES, ...(certain ? [NO] : [])] : [],
   };
   return {
     kind: "waiting",
     wait: { ...conversation.source, wait: id, ask },
     answer: async ({ choice }) =>
       editor
-        ? settleEdits({ server, conversation, editor, hunks, from }, choice === YES.id)
+        ? settleEdits({ server, conversation, editor, shown, from }, choice === YES.id)
         : { kind: "refused", cause: "declined", detail: "There is no editor." },
   };
 }
 
-/** Nothing is pending any more. Each of the turn's files was accepted, or is as it was before. */
-function endingOfReview(notes: Note[], folders: string[]): Ending {
-  const edits = notes.filter((note) => note.kind === "edit");
-  const verdicts = edits
-    .filter(({ path }) => pathWithin(folders, path) !== undefined)
-    .filter((edit) => edits.find(({ path }) => path === edit.path) === edit)
-    .map((edit) => {
-      const review = notes.findLast(
-        (note) =>
-          note.kind === "reviewed" && note.paths.some((path) => isSameFile(path, edit.path)),
-      );
-      return review?.kind === "reviewed" && review.accepted && !isUndone(edit);
-    });
-  if (verdicts.length === 0) return SUPERSEDED;
-  const mixed = new Set(verdicts).size > 1;
-  return { kind: "recorded", answer: mixed ? "other" : verdicts[0] ? "allow_once" : "deny" };
+/** Nothing is pending any more. Where no review was recorded, the files are as they were before. */
+function endingOfReview(later: Note[]): Ending {
+  const verdicts = later.flatMap((note) => (note.kind === "reviewed" ? note.accepted : []));
+  const last = verdicts.at(-1) ?? false;
+  // Some files were settled one way, and the rest, which is what the card last showed, the other.
+  if (verdicts.includes(!last)) return { kind: "inferred", allowed: last };
+  return { kind: "recorded", answer: last ? "allow_once" : "deny" };
 }
 
 /** A file outside the conversation's folders is never read, as nobody has enabled its folder. */

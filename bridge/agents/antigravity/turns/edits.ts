@@ -25,7 +25,7 @@ export function pendingEdits(steps: Page): Edit[] {
   return [...pending.values()].filter((edit) => !isUndone(edit));
 }
 
-export function isUndone({ path, before }: Edit): boolean {
+function isUndone({ path, before }: Edit): boolean {
   return before === undefined ? !existsSync(path) : before === textAt(path);
 }
 
@@ -40,16 +40,18 @@ export function pathWithin(folders: string[], path: string): string | undefined 
   return relative(inner === 0 ? folder : dirname(folder), real).replaceAll(sep, "/");
 }
 
+/** Each file's text and its number of hunks, by its full path. */
+export type Shown = Map<string, { text: string | undefined; hunks: number }>;
+
 export interface Diff extends Changes {
-  /** The number of hunks in each file, by its full path. */
-  hunks: Map<string, number>;
+  shown: Shown;
   /** False if some file's changes cannot be shown. */
   whole: boolean;
 }
 
 /** From before the agent's edits to what is on disk now, which is what a rejection would undo. */
 export function diffOf(edits: Edit[], folders: string[]): Diff {
-  const result: Diff = { files: [], diff: "", hunks: new Map(), whole: true };
+  const result: Diff = { files: [], diff: "", shown: new Map(), whole: true };
   for (const { path, before } of edits) {
     const name = pathWithin(folders, path) ?? basename(path);
     const after = textAt(path);
@@ -75,7 +77,7 @@ export function diffOf(edits: Edit[], folders: string[]): Diff {
       (line, at) => /^[+-]/.test(line) && !/^[-+\\]/.test(lines[at - 1] ?? ""),
     );
     result.files.push({ path: name, added: count("+"), removed: count("-") });
-    result.hunks.set(path, starts.length);
+    result.shown.set(path, { text: after, hunks: starts.length });
     if (patch) result.diff += formatPatch(patch, FILE_HEADERS_ONLY);
     else result.whole = false;
   }

@@ -7,7 +7,7 @@ import { readFrom } from "../steps.ts";
 import type { Step, Summary } from "../wire.ts";
 import { Artifacts, brainFolders } from "./artifacts.ts";
 import { Transcript, type Listener, type Turn } from "./transcript.ts";
-import { formatTurnId, formatTurnWait, type TurnId, type TurnWait } from "./turn-id.ts";
+import { formatTurnId, type TurnId, type TurnWait } from "./turn-id.ts";
 
 export interface FollowerContext extends Pick<
   AdapterContext,
@@ -38,6 +38,8 @@ const RECENT_MS = HOUR_MS;
 export class Follower {
   /** The plans and reviews that stand, and so must be looked at when anything happens. */
   readonly standing = new Set<string>();
+  /** Edits were pending when last looked at, so the next turn's end offers them again. */
+  unreviewed = false;
   /** The first index that it wants read. */
   readonly from: number;
   private readonly transcript: Transcript;
@@ -49,6 +51,9 @@ export class Follower {
   private ran = false;
   private stopAskedIn: Turn | undefined;
   private news = false;
+  private stepCount: number;
+  /** It has told the start of a turn. */
+  private begun = false;
   private stopped = false;
 
   constructor(
@@ -59,15 +64,14 @@ export class Follower {
     const { stepCount, lastUserInputStepIndex: input } = summary;
     const inputAt = Date.parse(summary.lastUserInputTime) || Date.now();
     const fresh = Date.parse(summary.lastUserInputTime) >= context.since;
+    this.stepCount = stepCount;
     this.from = fresh || busy ? input : stepCount;
     this.joinedAt = busy && !fresh ? input : undefined;
     this.artifacts = new Artifacts(brainFolders(context.home, source.conversation));
     const replies = fresh ? 0 : stepCount - CONTEXT_STEPS;
     this.transcript = new Transcript(this.listener(), { index: this.from, replies, inputAt });
     const recent = Date.now() - Date.parse(summary.lastModifiedTime) < RECENT_MS;
-    if (this.from === stepCount && stepCount > 0 && recent) {
-      this.leave("plan", { index: input, createdAt: "" });
-    }
+    if (this.from === stepCount && stepCount > 0 && recent) this.leave("plan", input);
   }
 
   /** A turn is open, so its end must be looked for. */
@@ -95,8 +99,10 @@ export class Follower {
     }
     const progress = transcript.progress();
     if (progress) context.onProgress(followed.source, progress);
-    if (!this.news) return;
-    this.news = false;
+    // An undo brings no step, and what follows it has indices that were taken already.
+    const { stepCount } = followed.summary;
+    if (!this.news && stepCount === this.stepCount) return;
+    [this.news, this.stepCount] = [false, stepCount];
     this.tellArtifacts();
     const { conversation } = followed.source;
     for (const wait of this.standing) context.onMissing({ conversation, wait });
@@ -110,7 +116,9 @@ export class Follower {
   /** Tells a turn again from its start, unless it is being told. The relay drops what it has heard. */
   async resume(id: TurnId): Promise<void> {
     const { turn } = this.transcript;
-    const current = turn !== undefined && turn.id.index <= id.index;
+    // After an undo, a later turn can have a lower index.
+    const later = turn !== undefined && Date.parse(turn.id.createdAt) > Date.parse(id.createdAt);
+    const current = turn !== undefined && turn.id.index <= id.index && !later;
     if (current) {
       // The relay knows it by a later step if the agent woke by itself before we joined.
       if (turn.id.index < id.index) turn.id = id;
@@ -124,7 +132,7 @@ export class Follower {
       pastInputAfter: id.index,
     });
     if (this.stopped) return;
-    const replay = new Transcript(this.listener(), { index: id.index });
+    const replay = new Transcript(this.listener(this.begun), { index: id.index });
     const undone = steps[0]?.metadata.createdAt !== id.createdAt;
     const over = steps.findIndex((step, at) => at > 0 && step !== undefined && "userInput" in step);
     for (const [at, step] of steps.entries()) {
@@ -146,27 +154,31 @@ export class Follower {
     this.artifactTimer.stop();
   }
 
-  private listener(): Listener {
+  /** `past` is for a turn that is told after a later one, whose place its start would take. */
+  private listener(past = false): Listener {
     const { context, followed } = this;
     return {
       trajectory: () => followed.summary.trajectoryId,
-      onEvent: (event) => context.onEvent(followed.source, event),
+      onEvent: (event) => {
+        if (event.type === "turn_start" && past) return;
+        this.begun ||= event.type === "turn_start";
+        context.onEvent(followed.source, event);
+      },
       onEnding: (turn) => {
         this.ran = false;
         const changed = this.artifacts.changed(turn.startedAt, turn.plan);
         for (const event of changed) context.onEvent(followed.source, event);
-        if (turn.plan.length > 0) this.leave("plan", turn.id);
-        if (turn.edited) this.leave("review", turn.id);
+        if (turn.plan.length > 0) this.leave("plan", turn.id.index);
+        this.unreviewed ||= turn.edited;
+        if (this.unreviewed) this.leave("review", turn.id.index);
       },
     };
   }
 
   /** Once the events of this moment are out, so that a card follows the reply that it concerns. */
-  private leave(kind: TurnWait["kind"], turn: TurnId): void {
-    queueMicrotask(() => {
-      if (turn.createdAt !== "") this.standing.add(formatTurnWait({ kind, turn }));
-      this.context.onTurnWait(this.followed.source.conversation, { kind, turn });
-    });
+  private leave(kind: TurnWait["kind"], index: number): void {
+    const wait = { kind, at: { index, createdAt: "" } };
+    queueMicrotask(() => this.context.onTurnWait(this.followed.source.conversation, wait));
   }
 
   private tellArtifacts(): void {

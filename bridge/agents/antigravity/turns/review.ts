@@ -7,14 +7,15 @@ import type { Delivery, Editor } from "../../adapter.ts";
 import type { Conversation } from "../conversation.ts";
 import type { LanguageServer } from "../server.ts";
 import { readFrom } from "../steps.ts";
-import { isSameFile, pendingEdits } from "./edits.ts";
+import { textAt } from "./artifacts.ts";
+import { isSameFile, pendingEdits, type Shown } from "./edits.ts";
 
 interface Review {
   server: LanguageServer;
   conversation: Conversation;
   editor: Editor;
-  /** The files that the card showed, and how many hunks each has. */
-  hunks: Map<string, number>;
+  /** The files, as the card showed them. */
+  shown: Shown;
   /** The first step that the card took into account. */
   from: number;
 }
@@ -28,7 +29,7 @@ const COMMANDS = {
 const SEARCHED_STEPS = 5000;
 
 export async function settleEdits(review: Review, accept: boolean): Promise<Delivery> {
-  const { editor, hunks } = review;
+  const { editor, shown } = review;
   let commands: Record<keyof typeof COMMANDS, string[]>;
   let unshown: Unshown;
   try {
@@ -37,13 +38,11 @@ export async function settleEdits(review: Review, accept: boolean): Promise<Deli
   } catch (error) {
     return declined(`The editor could not be read: ${messageOf(error)}`);
   }
-  const files = [...hunks.keys()];
-  const dirty = files.find((path) => editor.isDirty(path));
-  const shared = files.find((path) => unshown.earlier.some((other) => isSameFile(path, other)));
-  if (!accept && dirty) return declined(`${basename(dirty)} has unsaved changes in the editor.`);
-  if (!accept && shared) {
-    return declined(`${basename(shared)} has other edits pending, which the card does not show.`);
-  }
+  // Reading takes time, so this is asked at the last moment.
+  const objection = (path: string): string | undefined =>
+    accept ? undefined : lossIn(review, unshown, path);
+  const loss = [...shown.keys()].map(objection).find(Boolean);
+  if (loss) return declined(loss);
 
   const [all] = commands.all;
   if (all !== undefined && unshown.none) {
@@ -61,11 +60,20 @@ export async function settleEdits(review: Review, accept: boolean): Promise<Deli
     );
   }
   let ran = false;
-  for (const [path, count] of hunks) {
-    const runs = byFile ? commands.file : Array.from({ length: count }, () => commands.hunk).flat();
-    if (await runIn(editor, path, runs)) ran = true;
+  for (const [path, { hunks }] of shown) {
+    const runs = byFile ? commands.file : Array.from({ length: hunks }, () => commands.hunk).flat();
+    if (await runIn(editor, path, runs, objection)) ran = true;
   }
   return ran ? { kind: "accepted" } : declined("The editor did not open the files.");
+}
+
+/** What rejecting a file would destroy beyond what the card showed, if anything. */
+function lossIn({ editor, shown }: Review, { earlier }: Unshown, path: string): string | undefined {
+  const name = basename(path);
+  if (editor.isDirty(path)) return `${name} has unsaved changes in the editor.`;
+  if (textAt(path) !== shown.get(path)?.text) return `${name} has changed since the card.`;
+  const shared = earlier.some((other) => isSameFile(path, other));
+  return shared ? `${name} has other edits pending, which the card does not show.` : undefined;
 }
 
 /** Checked at the time of use, because commands register late. */
@@ -83,10 +91,16 @@ async function commandsFor(
 }
 
 /** Whether any command ran. Each acts on the focused file, and focus can move at any moment. */
-async function runIn(editor: Editor, path: string, commands: string[]): Promise<boolean> {
+async function runIn(
+  editor: Editor,
+  path: string,
+  commands: string[],
+  objection: (path: string) => string | undefined,
+): Promise<boolean> {
   let ran = false;
   try {
     await editor.focus(path);
+    if (objection(path)) return false;
     for (const command of commands) {
       if (!isSameFile(editor.activeFile() ?? "", path)) break;
       ran = true;
@@ -109,7 +123,7 @@ async function unshownEdits({
   server,
   conversation,
   editor,
-  hunks,
+  shown: files,
   from,
 }: Review): Promise<Unshown> {
   await server.refresh();
@@ -130,7 +144,7 @@ async function unshownEdits({
     const shown = each === conversation ? pendingEdits(steps.slice(Math.max(0, from - start))) : [];
     const hidden = pending.filter(
       ({ path, before }) =>
-        !hunks.has(path) || !shown.some((edit) => edit.path === path && edit.before === before),
+        !files.has(path) || !shown.some((edit) => edit.path === path && edit.before === before),
     );
     earlier.push(...hidden.map(({ path }) => path));
     none &&= start === 0 && hidden.length === 0 && !each.busy && !steps.includes(undefined);

@@ -148,7 +148,8 @@ function follow(turn: Turn, index: number, step: Step, note: Note): void {
   const { completedAt, createdAt } = step.metadata;
   turn.activeAt = Math.max(turn.activeAt, Date.parse(completedAt || createdAt) || 0);
   if (note.kind === "task") turn.task = note.name;
-  if (note.kind === "edit") turn.edited = true;
+  // Where its settings allow, the agent carries out a plan without waiting for an answer.
+  if (note.kind === "edit") Object.assign(turn, { edited: true, plan: [] });
   if ("plan" in note && note.plan.length > 0) turn.plan = note.plan;
   if (index < turn.last.index) return;
   // An error can be retried, so it is a failure only as a turn's last step.

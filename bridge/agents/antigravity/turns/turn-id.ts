@@ -22,15 +22,19 @@ export function parseTurnId(id: string): TurnId | undefined {
 /** No step waits behind these. They are what a turn leaves to be answered. */
 export interface TurnWait {
   kind: "plan" | "review";
-  turn: TurnId;
+  /**
+   * The last step that went into it, so that every window and every reload gives it one id.
+   * Without a time, it stands for whatever the turn that starts at that index has left.
+   */
+  at: TurnId;
 }
 
-export function formatTurnWait({ kind, turn }: TurnWait): string {
-  return `${kind}:${formatTurnId(turn)}`;
+export function formatTurnWait({ kind, at }: TurnWait): string {
+  return `${kind}:${formatTurnId(at)}`;
 }
 
 export function parseTurnWait(id: string): TurnWait | undefined {
   const [, kind, rest = ""] = /^(plan|review):(.*)$/.exec(id) ?? [];
-  const turn = parseTurnId(rest);
-  return turn && { kind: kind === "plan" ? "plan" : "review", turn };
+  const at = parseTurnId(rest);
+  return at && { kind: kind === "plan" ? "plan" : "review", at };
 }
