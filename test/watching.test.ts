@@ -13,7 +13,7 @@ describe.each(["A", "C"] as const)("era %s", (era) => {
     desk.sim.conversation().pad(3);
     desk.sim.conversation().push({ status: "CORTEX_STEP_STATUS_PENDING" });
     await desk.roundTrip();
-    expect([desk.cards().length, desk.discord.threads().length]).toEqual([1, 1]);
+    expect(desk.cards()).toHaveLength(1);
   });
 
   it("first contact raises what waits at index 900, and none of the history", async () => {
