@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import { Miniflare } from "miniflare";
@@ -12,8 +12,8 @@ export interface RelayOptions {
   settings: Record<string, string>;
   storage: string;
   port?: number;
-  /** The source of a module to run in front of the bundle, which it imports as `./worker.js`. */
-  wrapper?: string;
+  /** Files to run in front of the bundle, the entry first. They are put beside `./worker.js`. */
+  wrappers?: string[];
   onLog?: (line: string) => void;
 }
 
@@ -38,17 +38,23 @@ export function settingsFor(discord: Discord): Record<string, string> {
 
 /** Runs the built Worker in workerd, on loopback. */
 export async function startRelay(options: RelayOptions): Promise<Relay> {
-  const { root, wrapper, onLog } = options;
+  const { root, wrappers = [], onLog } = options;
   const dist = join(root, "dist");
   const config = readFileSync(join(root, "wrangler.toml"), "utf8");
-  const front = { type: "ESModule", path: join(dist, "wrapper.js"), contents: wrapper } as const;
+  const front = wrappers.map((file) => ({
+    type: "ESModule" as const,
+    path: join(dist, basename(file)),
+    contents: readFileSync(file, "utf8"),
+  }));
   const miniflare = new Miniflare({
     host: "127.0.0.1",
     port: options.port ?? 0,
     cf: false,
     modulesRoot: dist,
-    modules: [...(wrapper ? [front] : []), { type: "ESModule", path: join(dist, "worker.js") }],
+    modules: [...front, { type: "ESModule", path: join(dist, "worker.js") }],
     compatibilityDate: /^compatibility_date = "(.+)"/m.exec(config)?.[1],
+    // Lets a wrapper tell which invocation made a call.
+    compatibilityFlags: front.length > 0 ? ["nodejs_als"] : [],
     bindings: options.settings,
     durableObjects: {
       PROJECT: { className: "Project", useSQLite: true },

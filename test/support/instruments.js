@@ -1,22 +1,18 @@
 // Runs in workerd, in front of the real bundle. It can move the clock, and it counts what the
 // free plan would count. It changes nothing else.
-import worker, { Directory, Project as RealProject, Reader as RealReader } from "./worker.js";
+import { metered, meteredFetch, usage } from "./meter.js";
+import worker, * as real from "./worker.js";
 
 const realNow = Date.now.bind(Date);
-const realFetch = globalThis.fetch;
 const jumps = [];
 const offsetAt = (time) => jumps.reduce((sum, { at, ms }) => sum + (at <= time ? ms : 0), 0);
 const offset = () => offsetAt(Infinity);
 Date.now = () => realNow() + offset();
 
 const projects = new Set();
-const counts = { constructed: 0, frames: 0, alarms: 0, requests: 0, calls: 0, mostCallsInAlarm: 0 };
-globalThis.fetch = (...args) => {
-  counts.calls += 1;
-  return realFetch(...args);
-};
+const counts = { constructed: 0, frames: 0, alarms: 0, requests: 0, mostCallsInAlarm: 0 };
 
-export { Directory };
+export const Directory = metered("Directory", real.Directory);
 
 /** Keeps an object's alarm on the real clock while the product's clock is moved. */
 const onMovedClock = (Real) =>
@@ -37,9 +33,9 @@ const onMovedClock = (Real) =>
     }
   };
 
-export class Reader extends onMovedClock(RealReader) {}
+export class Reader extends onMovedClock(metered("Reader", real.Reader)) {}
 
-export class Project extends onMovedClock(RealProject) {
+export class Project extends onMovedClock(metered("Project", real.Project)) {
   constructor(ctx, env) {
     super(ctx, env);
     counts.constructed += 1;
@@ -58,17 +54,16 @@ export class Project extends onMovedClock(RealProject) {
 
   async alarm() {
     counts.alarms += 1;
-    const before = counts.calls;
+    const before = usage.calls;
     await super.alarm();
-    counts.mostCallsInAlarm = Math.max(counts.mostCallsInAlarm, counts.calls - before);
+    counts.mostCallsInAlarm = Math.max(counts.mostCallsInAlarm, usage.calls - before);
   }
 
   async stored() {
-    const { sql } = this.ctx.storage;
-    const tables = sql.exec("SELECT name FROM sqlite_master WHERE type = 'table'").toArray();
+    const tables = this.exec("SELECT name FROM sqlite_master WHERE type = 'table'").toArray();
     const rows = tables
       .filter(({ name }) => !name.startsWith("_"))
-      .map(({ name }) => [name, sql.exec(`SELECT count(*) total FROM ${name}`).one().total]);
+      .map(({ name }) => [name, this.exec(`SELECT count(*) total FROM ${name}`).one().total]);
     return { rows: Object.fromEntries(rows), alarm: await this.ctx.storage.getAlarm() };
   }
 }
@@ -77,7 +72,8 @@ export default {
   async fetch(request, env, ctx) {
     const { pathname, searchParams } = new URL(request.url);
     const stubs = [...projects].map((id) => env.PROJECT.get(env.PROJECT.idFromString(id)));
-    if (pathname === "/instruments/counts") return Response.json(counts);
+    if (pathname === "/instruments/counts") return Response.json({ ...counts, calls: usage.calls });
+    if (pathname === "/instruments/usage") return Response.json(usage);
     if (pathname === "/instruments/stored") {
       return Response.json(await Promise.all(stubs.map((stub) => stub.stored())));
     }
@@ -88,6 +84,6 @@ export default {
       return Response.json(await Promise.all(timed.map((stub) => stub.jumped(ms))));
     }
     counts.requests += 1;
-    return worker.fetch(request, env, ctx);
+    return meteredFetch(worker, request, env, ctx);
   },
 };

@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { parseLink } from "../../bridge/pair.ts";
@@ -44,9 +43,9 @@ export async function startWorld(options: WorldOptions = {}) {
   const launch = {
     root: ROOT,
     storage: tempFolder(),
-    wrapper: options.instruments
-      ? readFileSync(join(import.meta.dirname, "instruments.js"), "utf8")
-      : undefined,
+    wrappers: options.instruments
+      ? ["instruments.js", "meter.js"].map((file) => join(import.meta.dirname, file))
+      : [],
     onLog: (line: string) => relayLog.push(line),
   };
   let relay = await startRelay({ ...launch, settings: { ...settings, ...options.settings } });
@@ -124,6 +123,7 @@ export async function startWorld(options: WorldOptions = {}) {
       await instrument(`jump?ms=${ms}`);
     },
     counts: () => instrument("counts"),
+    usage: () => instrument("usage"),
     stored: () => instrument("stored"),
   };
 }

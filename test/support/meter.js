@@ -1,0 +1,120 @@
+// Runs in workerd, around the real classes, and counts what Cloudflare's plans count. Local runs
+// enforce none of it.
+import { DurableObject } from "cloudflare:workers";
+import { AsyncLocalStorage } from "node:async_hooks";
+
+const HIBERNATES_MS = 10_000;
+
+export const usage = {
+  workerRequests: 0,
+  objectRequests: 0,
+  rowsRead: 0,
+  rowsWritten: 0,
+  /** Summed over the objects: the time in which each was handling something. */
+  busyMs: 0,
+  calls: 0,
+  /** The most outbound calls that one invocation made. */
+  mostCalls: 0,
+  /** The most bytes that one statement was given to store. */
+  largestRow: 0,
+  /** The same counts, by handler and by statement. */
+  by: {},
+};
+
+/** Holds `{ name, calls, object }` for as long as an invocation's work goes on. */
+export const invocation = new AsyncLocalStorage();
+
+function count(meter, cause, amount = 1) {
+  if (amount === 0) return;
+  usage[meter] += amount;
+  const causes = (usage.by[meter] ??= {});
+  causes[cause] = (causes[cause] ?? 0) + amount;
+}
+
+const realFetch = globalThis.fetch;
+globalThis.fetch = (...args) => {
+  const current = invocation.getStore();
+  count("calls", current.name);
+  usage.mostCalls = Math.max(usage.mostCalls, (current.calls += 1));
+  return realFetch(...args);
+};
+
+export function meteredFetch(worker, ...args) {
+  count("workerRequests", "fetch");
+  return invocation.run({ name: "Worker", calls: 0 }, () => worker.fetch(...args));
+}
+
+function meterStorage(kind, storage) {
+  const { sql } = storage;
+  const exec = sql.exec.bind(sql);
+  sql.exec = (query, ...values) => {
+    const cursor = exec(query, ...values);
+    const rows = cursor.toArray();
+    const cause = `${kind}: ${query}`;
+    count("rowsRead", cause, cursor.rowsRead);
+    count("rowsWritten", cause, cursor.rowsWritten);
+    const text = cursor.rowsWritten > 0 ? values.join("") : "";
+    usage.largestRow = Math.max(usage.largestRow, new TextEncoder().encode(text).length);
+    return { toArray: () => rows };
+  };
+  for (const [method, meter] of [
+    ["getAlarm", "rowsRead"],
+    ["setAlarm", "rowsWritten"],
+    ["deleteAlarm", "rowsWritten"],
+  ]) {
+    const real = storage[method].bind(storage);
+    storage[method] = (...args) => {
+      count(meter, `${kind}: ${method}`);
+      return real(...args);
+    };
+  }
+  return exec;
+}
+
+/**
+ * An object that passes each event to a `Real` one. After ten idle seconds it makes a new one, as
+ * hibernation would have done had the clock not been moved. `prepare` sees its context first.
+ */
+export function metered(kind, Real, prepare = () => {}) {
+  class Metered extends DurableObject {
+    running = 0;
+    changedAt = Date.now();
+
+    constructor(ctx, env) {
+      super(ctx, env);
+      prepare(ctx, this);
+      /** SQL that is the instruments' own, and so is not counted. */
+      this.exec = meterStorage(kind, ctx.storage);
+      const waitUntil = ctx.waitUntil.bind(ctx);
+      ctx.waitUntil = (work) => waitUntil(this.busy(() => work));
+      this.real = new Real(ctx, env);
+    }
+
+    async busy(work) {
+      if (this.running++ === 0) this.changedAt = Date.now();
+      try {
+        return await work();
+      } finally {
+        if (--this.running === 0) {
+          count("busyMs", kind, Date.now() - this.changedAt);
+          this.changedAt = Date.now();
+        }
+      }
+    }
+  }
+
+  const members = Object.entries(Object.getOwnPropertyDescriptors(Real.prototype));
+  for (const [method, { value }] of members) {
+    if (method === "constructor" || typeof value !== "function") continue;
+    const name = `${kind}.${method}`;
+    Metered.prototype[method] = function (...args) {
+      count("objectRequests", name);
+      if (this.running === 0 && Date.now() - this.changedAt > HIBERNATES_MS) {
+        this.real = new Real(this.ctx, this.env);
+      }
+      const current = { name, calls: 0, object: this };
+      return this.busy(() => invocation.run(current, () => this.real[method](...args)));
+    };
+  }
+  return Metered;
+}
