@@ -28,11 +28,10 @@ export const LIMITS = {
   rules: 100,
   patternChars: 300,
   grants: 50,
-  /** For one project. Each is an allowance that refills evenly over its period. */
-  framesPerMinute: 1200,
-  framesPerDay: 30_000,
-  rowsPerDay: 30_000,
-  auditEntries: 5000,
+  auditChars: 1000,
+  exportEntries: 5000,
+  /** Under Discord's 10 MiB, even at three bytes each. */
+  exportChars: 3_000_000,
   autoMs: HOUR_MS,
   longestAutoMs: 30 * DAY_MS,
   typedAutoMs: 2 * MINUTE_MS,

@@ -66,6 +66,7 @@ it("Deny with reason asks in a form, and hands the words to the agent", async ()
     "Allow this conversation",
     "Deny",
     "Deny with reason",
+    "Always allow",
   ]);
 
   const form = await desk.discord.click(card, "Deny with reason");

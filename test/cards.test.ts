@@ -2,7 +2,9 @@ import fc from "fast-check";
 import { expect, it } from "vitest";
 import { renderCard } from "../worker/discord/render/card.ts";
 import { editPayload } from "../worker/discord/message.ts";
-import type { Request, State } from "../worker/project/requests/state.ts";
+import { Finding } from "../worker/policy/findings.ts";
+import type { Rule } from "../worker/policy/rule.ts";
+import type { Decision, Request, State } from "../worker/project/requests/state.ts";
 import { startDesk } from "./support/desk.ts";
 
 it("a long command shows its start and end, says what is left out, and comes whole as a file", async () => {
@@ -107,11 +109,13 @@ const decision = {
   id: "d",
   choice: "c",
   meaning: "allow_longer",
-  by: user,
+  by: { kind: "person", user, roles: [] },
   at: 0,
   expiresAt: 2e12,
   reason: long,
-} as const;
+} satisfies Decision;
+const rule: Rule = { effect: "deny", on: "write", words: [long], open: true };
+const notes = { findings: Finding.options, rule, notAuto: "prompter" as const, proposal: [] };
 const note = { cause: "unattributed", detail: long } as const;
 const STATES: State[] = [
   { name: "open" },
@@ -121,6 +125,12 @@ const STATES: State[] = [
   { name: "applied", decision, ...note },
   { name: "failed", decision, ...note },
   { name: "unconfirmed", decision, watching: true, ...note },
+  {
+    name: "unconfirmed",
+    decision: { ...decision, by: { kind: "rule", rules: [rule] } },
+    watching: true,
+    ...note,
+  },
   { name: "withdrawn", decision, ...note },
 ];
 
@@ -136,7 +146,8 @@ it("for any text, in any state, a card fits, hides nothing, and keeps that text 
       texts,
       fc.constantFrom(...STATES),
       fc.constantFrom("permission", "desk"),
-      (text, state, kind) => {
+      fc.constantFrom(undefined, notes),
+      (text, state, kind, noted) => {
         const { subject, folder, name } = text;
         const ref = { workspace: "w", agent: "a", conversation: "c", wait: "w" };
         const ask = { kind, action: "input", subject, note: text.note, folder, choices: [] };
@@ -150,7 +161,7 @@ it("for any text, in any state, a card fits, hides nothing, and keeps that text 
           expiresAt: 2e12,
         };
         const whole: Request = { ...request, machine: { id: "m", name }, report, state };
-        const card = renderCard(whole, "p", Array(10).fill(user));
+        const card = renderCard({ ...whole, notes: noted }, "p", Array(10).fill(user));
         const content = String(Reflect.get(editPayload(card).json, "content"));
 
         expect(content.length).toBeLessThanOrEqual(2000);

@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
 import { pair } from "../bridge/pair.ts";
+import { commandViews } from "../sandbox/page/fields.ts";
 import { ANSWER, answersTo, pairMachine, startDesk } from "./support/desk.ts";
 import { rawBridge, tokenFor } from "./support/raw-bridge.ts";
 import { filled, startWorld } from "./support/world.ts";
@@ -9,11 +10,11 @@ it("a new relay answers each command privately, and says what to do next", async
   expect(discord.commands().map(({ name }) => name)).toEqual(
     expect.arrayContaining(["pair", "machines", "status", "pending", "help"]),
   );
-  for (const { name } of discord.commands()) {
+  for (const { name } of commandViews(discord.commands())) {
     expect((await discord.command(name, filled(name))).message?.ephemeral).toBe(true);
-    expect(await command("help")).toContain(`/${name}`);
+    expect(await command("help")).toContain(`/${name.split(" ")[0]}`);
   }
-  expect(await command("status")).toMatch(/0 machines paired\nRun `\/pair`/);
+  expect(await command("status")).toMatch(/0 machines paired.*\nRun `\/pair`/);
   expect(await command("machines")).toMatch(/No machine is paired/);
   expect(await command("pair")).toMatch(/\ngravity-relay pair http:\S+\n/);
 });

@@ -1,7 +1,7 @@
 // What the relay's routes refuse, and that a refusal changes nothing.
 import { expect, it } from "vitest";
 import { PROJECT, rawBridge, refOf, tokenFor, waiting } from "./support/raw-bridge.ts";
-import { filled, startWorld, type WorldOptions } from "./support/world.ts";
+import { startWorld, type WorldOptions } from "./support/world.ts";
 
 async function withCard(options: WorldOptions = {}) {
   const world = await startWorld(options);
@@ -50,34 +50,6 @@ it("a signed body that is malformed or oversized is refused with the cause", asy
   expect(await discord.post("null")).toMatchObject({ status: 400 });
   expect(await discord.post({ type: 1, pad: "x".repeat(270_000) })).toMatchObject({ status: 413 });
 });
-
-it.each(["a stranger", "another guild"])(
-  "%s can use no command, button, menu or form",
-  async (who) => {
-    const { discord, bridge, open, card, command } = await withCard();
-    const actor =
-      who === "a stranger" ? { user: discord.stranger } : { guildId: "123456789012345678" };
-    const menu = (await discord.command("machines")).message!;
-    const machine = /id `(\w+)`/.exec(menu.content)![1]!;
-    const form = await discord.click(open, "Deny with reason");
-
-    const results = await Promise.all([
-      ...discord.commands().map(({ name }) => discord.command(name, { ...actor, ...filled(name) })),
-      ...open.buttons.map((label) => discord.click(open, label, actor)),
-      discord.select(menu, [machine], actor),
-      discord.submit(form, "No", actor),
-    ]);
-    for (const { message } of results) {
-      expect(message).toMatchObject({
-        ephemeral: true,
-        content: expect.stringMatching(/^Only this relay's owners/),
-      });
-    }
-    await bridge.handled();
-    expect([bridge.of("decision"), await card("make")]).toEqual([[], open]);
-    expect(await command("machines")).toMatch(/online/);
-  },
-);
 
 it("every one of several owners is pinged, sees the channel and may answer", async () => {
   const scene = await withCard();

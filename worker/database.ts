@@ -50,6 +50,15 @@ export class Database {
     return this.first(Due, query, ...values)?.due ?? Infinity;
   }
 
+  /** Empties every table but those named, so that one added later is not overlooked. */
+  clear(kept: string[] = []): void {
+    const tables = "SELECT name FROM sqlite_master WHERE type = 'table'";
+    for (const { name } of this.all(z.object({ name: z.string() }), tables)) {
+      const ours = !/^(?:_|sqlite_|schema_version$)/.test(name);
+      if (ours && !kept.includes(name)) this.run(`DELETE FROM ${name}`);
+    }
+  }
+
   transaction<T>(change: () => T): T {
     return this.storage.transactionSync(change);
   }

@@ -19,6 +19,8 @@ export interface Description {
   /** The command that a person runs in a terminal. */
   program: string;
   checked: "with the real program" | "from documentation only";
+  /** The files and folders that hold its settings, by name. Only a person can allow a write there. */
+  settings: string[];
   acp: Acp;
   sessions: SessionStore;
   /** Without it, the agent is started from Discord only. */

@@ -13,6 +13,11 @@ import { terminalAgent } from "./terminal-agent.ts";
 
 export const TERMINAL_AGENTS: Description[] = [claude, agy, cline, hermes, codex, gemini, opencode];
 
+/** Any agent could loosen another's settings, so the seat belt takes them all. */
+export const AGENT_SETTINGS: string[] = [
+  ...new Set([".agent", ".antigravity", ...TERMINAL_AGENTS.flatMap(({ settings }) => settings)]),
+];
+
 export function registeredAgents(surroundings: Surroundings = {}): Agent[] {
   const user = currentUser();
   return [

@@ -3,6 +3,7 @@ import type { Report, WaitRef } from "../../protocol/request.ts";
 import type { AgentContext } from "../agent-context.ts";
 import type { Wait, WaitId } from "../agents/adapter.ts";
 import { branchOf } from "../workspace.ts";
+import { factsOf } from "./facts.ts";
 import { FollowedWait } from "./followed-wait.ts";
 import { Holds, keyOf } from "./holds.ts";
 import { OptionIds } from "./option-ids.ts";
@@ -54,8 +55,9 @@ export class AgentWaits {
   }
 
   private reportOf(ref: WaitRef, wait: Wait): Report {
-    const { agentName, workspace, pairing } = this.context;
+    const { agentName, workspace, pairing, home } = this.context;
     const place = { agentName, branch: branchOf(workspace.folder) };
-    return reportOf(ref, wait, pairing.digestKey, place);
+    const facts = factsOf(wait.ask, workspace.folder, home);
+    return { ...reportOf(ref, wait, pairing.digestKey, place), facts };
   }
 }

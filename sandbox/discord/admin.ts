@@ -1,9 +1,11 @@
 import { bit } from "./permissions.ts";
 import type { Permission } from "./permissions.ts";
-import type { Thread, World } from "./world.ts";
+import type { Thread, User, World } from "./world.ts";
 
 /** What a server's admin, or the passing of time, can do behind the bot's back. */
 export interface AdminActions {
+  /** Someone joins the server, and is given roles with these ids. */
+  addMember(username: string, roles?: readonly string[]): User;
   /** Deletes a thread, or a channel with its threads. */
   deleteChannel(id: string): void;
   deleteMessage(id: string): void;
@@ -29,6 +31,12 @@ export function adminActions(world: World): AdminActions {
   }
 
   return {
+    addMember(username, roles = []) {
+      const user = Object.freeze({ id: world.nextId(), username });
+      world.members.set(user.id, user);
+      world.roles.set(user.id, roles);
+      return user;
+    },
     deleteChannel(id) {
       if (!world.channels.has(id)) throw new Error(`No channel or thread ${id}`);
       world.deleteChannel(id);

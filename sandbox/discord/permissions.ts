@@ -38,8 +38,14 @@ export function permissionsIn(world: World, userId: string, channel?: Channel): 
   let held = userId === world.bot.id ? world.botPermissions : MEMBER_PERMISSIONS;
   const source = channel?.kind === "thread" ? world.channels.get(channel.parentId) : channel;
   if (source?.kind !== "text") return held;
+  const roles = source.overwrites.filter(
+    ({ type, id }) => type === 0 && world.roles.get(userId)?.includes(id),
+  );
+  const merged = (side: "allow" | "deny"): bigint =>
+    roles.reduce((bits, role) => bits | BigInt(role[side]), 0n);
   const layers = [
     source.overwrites.find(({ type, id }) => type === 0 && id === world.guildId),
+    { allow: merged("allow"), deny: merged("deny") },
     source.overwrites.find(({ type, id }) => type === 1 && id === userId),
   ];
   for (const layer of layers) if (layer) held = (held & ~BigInt(layer.deny)) | BigInt(layer.allow);

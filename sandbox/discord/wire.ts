@@ -16,7 +16,14 @@ export function userJson(world: World, user: User): object {
 export function memberJson(world: World, user: User): object {
   const joined_at = "2026-01-01T00:00:00.000000+00:00";
   const voice = { deaf: false, mute: false };
-  return { user: userJson(world, user), roles: [], nick: null, joined_at, flags: 0, ...voice };
+  return {
+    user: userJson(world, user),
+    roles: world.roles.get(user.id) ?? [],
+    nick: null,
+    joined_at,
+    flags: 0,
+    ...voice,
+  };
 }
 
 export function channelJson(world: World, channel: Channel): object {

@@ -97,6 +97,8 @@ export class World {
   readonly generalId = this.nextId();
   /** Whoever posts a message joins these. */
   readonly members = new Map([this.bot, this.owner, this.stranger].map((it) => [it.id, it]));
+  /** The roles that each member has, by the member's id. */
+  readonly roles = new Map<string, readonly string[]>();
   readonly botIds = new Set([this.bot.id]);
   readonly fileKey = randomBytes(32);
   /** Files given to slash commands, which belong to no message. */

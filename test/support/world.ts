@@ -29,6 +29,8 @@ export function filled(command: string) {
 const REQUIRED: Record<string, Record<string, string>> = {
   ask: { prompt: "Hello" },
   new: { prompt: "Hello" },
+  "rules add": { pattern: "make" },
+  "rules remove": { pattern: "make" },
 };
 
 /** The built Worker in workerd, beside a Discord stand-in that must find no fault with it. */

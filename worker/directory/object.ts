@@ -43,6 +43,10 @@ export class Directory extends DurableObject<Env> {
     this.store.setPresence(presence);
   }
 
+  forget(project: string, at: number): void {
+    this.store.forget(project, at);
+  }
+
   saveDraft(prompt: Prompt): void {
     this.store.saveDraft(prompt);
   }

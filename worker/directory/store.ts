@@ -86,6 +86,12 @@ export class DirectoryStore {
     );
   }
 
+  /** Machines that have joined it since `at` stay listed. */
+  forget(project: string, at: number): void {
+    this.db.run("DELETE FROM memberships WHERE project = ? AND connected_at <= ?", project, at);
+    this.db.run("DELETE FROM drafts WHERE project = ?", project);
+  }
+
   revoke(machine: string): MachineRow | undefined {
     return this.db.first(MachineRow, "DELETE FROM machines WHERE id = ? RETURNING *", machine);
   }

@@ -15,6 +15,12 @@ const agent = {
   autocomplete: true,
 } as const;
 
+const pattern = { type: 3, name: "pattern", required: true } as const;
+
+function oneOf(...values: string[]): { type: 3; choices: { name: string; value: string }[] } {
+  return { type: 3, choices: values.map((value) => ({ name: value, value })) };
+}
+
 export const COMMANDS = [
   {
     name: "ask",
@@ -32,6 +38,66 @@ export const COMMANDS = [
   { name: "usage", description: "See the quota that is left, and when it resets" },
   { name: "away", description: "Post everything at once" },
   { name: "back", description: "Keep work at the desk out of Discord, unless it gets stuck" },
+  {
+    name: "auto",
+    description: "Allow this project's ordinary requests without asking, for a while",
+    options: [
+      { ...oneOf("on", "off"), name: "mode", description: "Leave it out to see which it is" },
+      { type: 3, name: "for", description: "Such as 30m, 8h or forever. One hour unless told" },
+    ],
+  },
+  {
+    name: "rules",
+    description: "Always allow, ask about or deny something in this project",
+    options: [
+      {
+        type: 1,
+        name: "add",
+        description: "Add a rule",
+        options: [
+          {
+            ...pattern,
+            description: "Exact words, or with * at the end: npm test, git log *, src/*",
+          },
+          { ...oneOf("allow", "ask", "deny"), name: "effect", description: "Allow unless told" },
+          {
+            ...oneOf("command", "read", "write"),
+            name: "for",
+            description: "A command unless told",
+          },
+        ],
+      },
+      { type: 1, name: "list", description: "List the rules" },
+      {
+        type: 1,
+        name: "remove",
+        description: "Remove a rule",
+        options: [{ ...pattern, description: "The rule's pattern", autocomplete: true }],
+      },
+    ],
+  },
+  {
+    name: "access",
+    description: "See or change who may approve and prompt in this project",
+    options: [
+      { type: 6, name: "user", description: "A person" },
+      { type: 8, name: "role", description: "Everyone who has this role" },
+      {
+        ...oneOf("approve", "prompt", "both", "nothing"),
+        name: "may",
+        description: "What they may do",
+      },
+    ],
+  },
+  {
+    name: "audit",
+    description: "See who or what decided each request in this project",
+    options: [
+      { ...oneOf("json", "csv"), name: "export", description: "Get it as a file" },
+      { type: 4, name: "before", description: "Only entries before this one", min_value: 1 },
+    ],
+  },
+  { name: "forget", description: "Delete a project's history and channel, after asking" },
   { name: "pending", description: "List the requests that wait for an answer" },
   { name: "status", description: "See what is connected, and what needs fixing" },
   { name: "pair", description: "Get a link that pairs a computer with this relay" },

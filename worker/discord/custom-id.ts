@@ -2,7 +2,7 @@ import * as z from "zod";
 import { Slug } from "../../protocol/request.ts";
 import { ProjectId } from "../../protocol/routes.ts";
 
-const Press = z.object({
+export const Press = z.object({
   verb: z.enum([
     // On a card: decide, write something first, confirm, take a held answer back, or answer afresh.
     "choose",
@@ -21,6 +21,10 @@ const Press = z.object({
     "stop",
     // On a draft: start it in the workspace named by `choice`, or by the menu.
     "begin",
+    // For owners: show a card's rules, save the ones named by `choice`, or forget the project.
+    "always",
+    "save",
+    "forget",
   ]),
   project: ProjectId,
   /** The request, command, conversation or draft. */
@@ -32,6 +36,7 @@ const Press = z.object({
 export type Press = z.infer<typeof Press>;
 
 export const REVOKE_MENU = "revoke";
+export const FORGET_MENU = "forget";
 /** Followed by the agent's id, if one was named. */
 export const NEW_FORM = "new/";
 

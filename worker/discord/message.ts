@@ -9,6 +9,7 @@ type Row = APIActionRowComponent<APIComponentInMessageActionRow>;
 
 export const FLAG = { noPreviews: 4, ephemeral: 64, silent: 4096 } as const;
 export const STYLE = { primary: 1, secondary: 2, success: 3, danger: 4 } as const;
+const BUTTONS_IN_ROW = 5;
 
 const Button = z.object({ label: z.string(), style: z.enum(STYLE), customId: z.string() });
 export type Button = z.infer<typeof Button>;
@@ -69,9 +70,11 @@ export function componentsOf({ menu, buttons = [] }: Controls): Row[] {
     const max = multiple ? options.length : 1;
     rows.push([{ type: 3, custom_id: customId, placeholder, options, max_values: max }]);
   }
-  if (buttons.length > 0) {
+  for (let at = 0; at < buttons.length; at += BUTTONS_IN_ROW) {
     rows.push(
-      buttons.map(({ label, style, customId }) => ({ type: 2, label, style, custom_id: customId })),
+      buttons
+        .slice(at, at + BUTTONS_IN_ROW)
+        .map(({ label, style, customId }) => ({ type: 2, label, style, custom_id: customId })),
     );
   }
   return rows.map((components) => ({ type: 1, components }));

@@ -14,6 +14,8 @@ const BIT = {
 export type Permission = keyof typeof BIT;
 
 const ADMINISTRATOR = 1n << 3n;
+/** Asked for only when `/access` first needs it, so that a relay for one person never holds it. */
+const MANAGE_ROLES = 1n << 28n;
 const INVITED = Object.values(BIT).reduce((bits, bit) => bits | (1n << bit), 0n);
 
 /** What the bot and the owners are given in a project's channel. */
@@ -35,8 +37,13 @@ export function missingFrom(granted: bigint): string[] {
   return Object.entries(BIT).flatMap(([name, bit]) => (granted & (1n << bit) ? [] : [name]));
 }
 
+export function mayManageRoles(granted: bigint): boolean {
+  return (granted & (ADMINISTRATOR | MANAGE_ROLES)) !== 0n;
+}
+
 export function inviteLink(
   settings: Pick<Settings, "DISCORD_APPLICATION_ID" | "DISCORD_GUILD_ID">,
+  also?: "Manage Roles",
 ): string {
-  return `https://discord.com/oauth2/authorize?client_id=${settings.DISCORD_APPLICATION_ID}&scope=bot&permissions=${INVITED}&guild_id=${settings.DISCORD_GUILD_ID}`;
+  return `https://discord.com/oauth2/authorize?client_id=${settings.DISCORD_APPLICATION_ID}&scope=bot&permissions=${also ? INVITED | MANAGE_ROLES : INVITED}&guild_id=${settings.DISCORD_GUILD_ID}`;
 }

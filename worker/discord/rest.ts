@@ -8,7 +8,7 @@ import type { Payload } from "./message.ts";
 export type Credentials = Pick<Settings, "DISCORD_API_BASE" | "DISCORD_BOT_TOKEN">;
 
 export interface Call<T> extends Partial<Payload> {
-  method: "GET" | "POST" | "PATCH" | "PUT";
+  method: "GET" | "POST" | "PATCH" | "PUT" | "DELETE";
   path: string;
   reply: z.ZodType<T>;
 }
@@ -30,6 +30,7 @@ export type Rest = <T>(call: Call<T>) => Promise<Result<T>>;
 export const ERROR = {
   unknownChannel: 10003,
   unknownMessage: 10008,
+  unknownOverwrite: 10009,
   missingAccess: 50001,
   notOurMessage: 50005,
   missingPermissions: 50013,
@@ -80,7 +81,7 @@ export function discordRest(credentials: Credentials, timeoutMs = 10 * SECOND_MS
   };
 }
 
-function bodyOf({ json, file }: Partial<Payload>): string | FormData | undefined {
+export function bodyOf({ json, file }: Partial<Payload>): string | FormData | undefined {
   if (!file) return json && JSON.stringify(json);
   const form = new FormData();
   form.set("payload_json", JSON.stringify(json));
@@ -90,7 +91,7 @@ function bodyOf({ json, file }: Partial<Payload>): string | FormData | undefined
 
 function classify<T>(call: Call<T>, { status, headers }: Response, text: string): Result<T> {
   if (status < 300) {
-    const reply = parseJson(call.reply, text);
+    const reply = parseJson(call.reply, status === 204 ? "null" : text);
     if (reply.ok) return { kind: "ok", value: reply.value };
   }
   const parsed = parseJson(ErrorBody, text);

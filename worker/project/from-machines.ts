@@ -82,6 +82,7 @@ export class FromMachines {
     }
     socket.update({ ...socket.peer, bridge: hello.bridge, version: hello.version });
     socket.send({ type: "welcome", version: VERSION, now: this.rules.parts.now() });
+    socket.send(this.rules.parts.policy.autoFrame());
   }
 
   private store(socket: Socket, bridge: string, frame: Stored): void {

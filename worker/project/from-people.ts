@@ -54,7 +54,8 @@ export class FromPeople {
         return { kind: "taken" };
       const { verb, target } = click.press;
       if (verb !== "unqueue" && verb !== "anyway") return rules.requests.click(click);
-      return { kind: rules.commands.press(target, verb) ? "taken" : "unknown" };
+      const { user, roles } = click;
+      return { kind: rules.commands.press(target, verb, { user, roles }) ? "taken" : "unknown" };
     });
   }
 
@@ -188,12 +189,16 @@ export class FromPeople {
 
   /** Someone is looking, perhaps after a repair: check the open cards, and retry what is stuck. */
   overview(): Overview {
-    const { project, outbox, bridges } = this.rules.parts;
+    const { project, outbox, bridges, policy } = this.rules.parts;
+    const { chores } = this.rules.stores;
     return this.rules.transact(() => {
       const live = this.rules.stores.requests.live();
       for (const request of live) outbox.verify(request.id, "reading");
       outbox.retryProblems();
-      return overviewOf(project.get(), live, bridges.online(), outbox);
+      chores.retryProblems();
+      const overview = overviewOf(project.get(), live, bridges.online(), outbox);
+      const problems = [...overview.problems, ...chores.problems()];
+      return { ...overview, auto: policy.auto(), problems };
     });
   }
 

@@ -10,7 +10,8 @@ export const MIGRATIONS = [
     channel_id TEXT,
     channel_attempted INTEGER NOT NULL DEFAULT 0,
     away INTEGER NOT NULL DEFAULT 1,
-    presence_stamp TEXT NOT NULL DEFAULT '0'
+    presence_stamp TEXT NOT NULL DEFAULT '0',
+    forgotten_at INTEGER
   ) WITHOUT ROWID;
   CREATE TABLE revoked_machines (id TEXT PRIMARY KEY) WITHOUT ROWID;
   CREATE TABLE interactions (id TEXT PRIMARY KEY, at INTEGER NOT NULL) WITHOUT ROWID;
@@ -81,6 +82,21 @@ export const MIGRATIONS = [
   CREATE INDEX messages_due ON messages (thread, due_at);
   CREATE INDEX messages_expiry ON messages (expires_at) WHERE expires_at IS NOT NULL;
   CREATE INDEX messages_problem ON messages (problem_at) WHERE problem_at IS NOT NULL;
+  CREATE TABLE chores (
+    channel TEXT NOT NULL,
+    viewer TEXT NOT NULL,
+    is_role INTEGER NOT NULL,
+    sees INTEGER NOT NULL,
+    due_at INTEGER NOT NULL,
+    failures INTEGER NOT NULL,
+    problem TEXT,
+    PRIMARY KEY (channel, viewer)
+  ) WITHOUT ROWID;
+
+  CREATE TABLE rules (id TEXT PRIMARY KEY, body TEXT NOT NULL);
+  CREATE TABLE grants (id TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID;
+  CREATE TABLE auto (body TEXT NOT NULL);
+  CREATE TABLE audit (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, body TEXT NOT NULL);
   ${RATE_LIMITS_TABLE}
   `,
 ] as const;

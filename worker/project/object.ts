@@ -3,6 +3,7 @@ import * as z from "zod";
 import { HEARTBEAT, MINUTE_MS } from "../../protocol/limits.ts";
 import { messageOf } from "../../protocol/parse.ts";
 import { ConnectQuery } from "../../protocol/routes.ts";
+import { directoryOf } from "../directory/object.ts";
 import type { Presence } from "../directory/store.ts";
 import { throughGate } from "../discord/gate.ts";
 import type { Message } from "../discord/message.ts";
@@ -10,14 +11,18 @@ import { discordRest } from "../discord/rest.ts";
 import type { Env } from "../env.ts";
 import { newId } from "../ids.ts";
 import { log } from "../log.ts";
+import type { Actor, Grant, Need } from "../policy/access.ts";
+import type { Rule } from "../policy/rule.ts";
 import { readerOf } from "../reader/object.ts";
 import { badToken } from "../routes/refusal.ts";
 import { readSettings, Settings } from "../settings.ts";
 import { Peer, type Socket } from "./bridges.ts";
 import type { Prompt } from "./commands/store.ts";
 import { FromMachines } from "./from-machines.ts";
+import { FromOwners, type Order, type Standing } from "./from-owners.ts";
 import { FromPeople, type Offer, type Said, type Stop, type Where } from "./from-people.ts";
 import type { Overview } from "./overview.ts";
+import type { Entry } from "./policy/audit-store.ts";
 import type { Click, ClickResult } from "./requests/clicks.ts";
 import { Rules } from "./rules.ts";
 
@@ -80,6 +85,7 @@ export class Project extends DurableObject<Env> {
     this.alarmRunning = true;
     try {
       await this.rules.runDue();
+      await this.rules.finishForgetting((id, at) => directoryOf(this.env).forget(id, at));
       next = this.rules.nextDue();
     } catch (error) {
       // The platform gives up on an alarm after six throws.
@@ -135,6 +141,42 @@ export class Project extends DurableObject<Env> {
     return this.after(this.people.overview());
   }
 
+  permits(actor: Actor, need: Need): boolean {
+    return this.rules.parts.policy.permits(actor, need);
+  }
+
+  standing(): Standing | undefined {
+    return this.owners.standing();
+  }
+
+  audit(before: number, limit: number): Entry[] {
+    return this.owners.audit(before, limit);
+  }
+
+  setAuto(order: Order, on: boolean, forMs: number | null): Promise<Said> {
+    return this.after(this.owners.setAuto(order, on, forMs));
+  }
+
+  addRule(order: Order, rule: Rule): Promise<Said> {
+    return this.after(this.owners.addRule(order, rule));
+  }
+
+  removeRule(order: Order, names: string[]): Promise<Said> {
+    return this.after(this.owners.removeRule(order, names));
+  }
+
+  always(click: Click): Promise<ReturnType<FromOwners["always"]>> {
+    return this.after(this.owners.always(click));
+  }
+
+  setGrant(order: Order, grant: Grant): Promise<Said> {
+    return this.after(this.owners.setGrant(order, grant));
+  }
+
+  forget(asked: string): Promise<boolean> {
+    return this.after(this.owners.forget(asked));
+  }
+
   revoke(machine: string): Promise<void> {
     return this.after(this.machines.revoke(machine));
   }
@@ -183,6 +225,10 @@ export class Project extends DurableObject<Env> {
 
   private get people(): FromPeople {
     return new FromPeople(this.rules);
+  }
+
+  private get owners(): FromOwners {
+    return new FromOwners(this.rules);
   }
 
   private get machines(): FromMachines {

@@ -3,12 +3,13 @@ import type { Socket } from "./bridges.ts";
 import type { Outbox, Place } from "./outbox/outbox.ts";
 import type { ProjectRow } from "./project-store.ts";
 import type { Ask } from "../../protocol/request.ts";
-import type { Request, State } from "./requests/state.ts";
+import { asks, type Request, type State } from "./requests/state.ts";
 
 /** A project at a glance, for the slash commands. */
 export interface Overview {
   name: string;
   channelId: string | null;
+  auto: { on: boolean; until?: number };
   bridges: { machine: string; name: string; version: string; problems: string[] }[];
   requests: {
     subject: string;
@@ -25,16 +26,15 @@ export function overviewOf(
   live: Request[],
   online: Socket[],
   outbox: Outbox,
-): Overview {
+): Omit<Overview, "auto"> {
   return {
     name: project.name,
     channelId: project.channel_id,
     bridges: online.flatMap(({ peer: { machine, version, problems } }) =>
       version === undefined ? [] : [{ machine: machine.id, name: machine.name, version, problems }],
     ),
-    // A diff without buttons asks for nothing.
     requests: live
-      .filter(({ report: { ask } }) => ask.kind !== "review" || ask.choices.length > 0)
+      .filter(({ report, recorded }) => asks(report) && !recorded)
       .map(({ id, report, state, createdAt, hidden }) => ({
         hidden,
         subject: clip(head(gistOf(report.ask), 200).replace(/\s+/g, " "), 60),
@@ -46,7 +46,7 @@ export function overviewOf(
   };
 }
 
-function gistOf({ kind, subject, questions, changes }: Ask): string {
+export function gistOf({ kind, subject, questions, changes }: Ask): string {
   if (kind === "review") return `Review ${changes?.files.map(({ path }) => path).join(", ")}`;
   return questions?.[0]?.text ?? subject;
 }

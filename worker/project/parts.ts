@@ -1,6 +1,7 @@
 import type { DownFrame } from "../../protocol/frames.ts";
 import type { Bridges, Socket } from "./bridges.ts";
 import type { Outbox } from "./outbox/outbox.ts";
+import type { Policy } from "./policy/policy.ts";
 import type { ProjectStore } from "./project-store.ts";
 
 /** What a project's rules share. They all run inside their caller's transaction. */
@@ -8,6 +9,7 @@ export interface Parts {
   project: ProjectStore;
   outbox: Outbox;
   bridges: Bridges;
+  policy: Policy;
   owners: string[];
   now: () => number;
   newId: () => string;

@@ -13,6 +13,8 @@ const ProjectRow = z.object({
   channel_attempted: flag,
   away: flag,
   presence_stamp: z.string(),
+  /** Set from `/forget` until the last of it is gone, or a bridge joins it afresh. */
+  forgotten_at: z.number().nullable(),
 });
 export type ProjectRow = z.infer<typeof ProjectRow>;
 
@@ -41,6 +43,16 @@ export class ProjectStore {
   /** Stored, because an object that an alarm wakes does not know its own name. */
   adopt(id: string, name: string): void {
     this.db.run("INSERT OR IGNORE INTO project (id, name) VALUES (?, ?)", id, name);
+    this.db.run("UPDATE project SET forgotten_at = NULL WHERE forgotten_at IS NOT NULL");
+  }
+
+  /** Keeps only what it takes to delete the channel, and to turn away repeats. */
+  forget(now: number): void {
+    this.db.clear(["project", "chores", "interactions", "revoked_machines", "rate_limits"]);
+    this.db.run(
+      "UPDATE project SET channel_id = NULL, channel_attempted = 0, forgotten_at = ?",
+      now,
+    );
   }
 
   find(): ProjectRow | undefined {

@@ -1,4 +1,5 @@
 import type { DownFrame } from "../../protocol/frames.ts";
+import { SECOND_MS } from "../../protocol/limits.ts";
 import { Database, type Storage } from "../database.ts";
 import { dropOldHolds } from "../discord/limiter.ts";
 import type { Rest } from "../discord/rest.ts";
@@ -12,10 +13,16 @@ import { ProgressBoard } from "./conversations/progress.ts";
 import { ConversationStore } from "./conversations/store.ts";
 import { Transcript } from "./conversations/transcript.ts";
 import { MIGRATIONS } from "./migrations.ts";
+import { Chores } from "./outbox/chores.ts";
 import { Courier } from "./outbox/courier.ts";
 import { Drainer } from "./outbox/drainer.ts";
 import { Outbox } from "./outbox/outbox.ts";
 import { DUE_PER_RUN, type Parts } from "./parts.ts";
+import { AuditStore } from "./policy/audit-store.ts";
+import { Audit } from "./policy/audit.ts";
+import { AutoMode } from "./policy/auto-mode.ts";
+import { Policy } from "./policy/policy.ts";
+import { PolicyStore } from "./policy/store.ts";
 import { ProjectStore } from "./project-store.ts";
 import { Queries } from "./queries.ts";
 import { Holds } from "./requests/holds.ts";
@@ -33,6 +40,9 @@ export interface Platform {
   sockets: (machine?: string) => Socket[];
 }
 
+/** Time for a bridge that the Directory had let through to arrive at a forgotten project. */
+const LINGER_MS = 2 * SECOND_MS;
+
 /** A project's rules, wired together. Nothing in memory matters, so they can be rebuilt at any step. */
 export class Rules {
   readonly parts: Parts;
@@ -40,10 +50,14 @@ export class Rules {
     requests: RequestStore;
     conversations: ConversationStore;
     commands: CommandStore;
+    policy: PolicyStore;
+    audit: AuditStore;
+    chores: Chores;
   };
   readonly conversations: Conversations;
   readonly requests: Requests;
   readonly holds: Holds;
+  readonly auto: AutoMode;
   readonly commands: Commands;
   readonly transcript: Transcript;
   readonly progress: ProgressBoard;
@@ -55,22 +69,28 @@ export class Rules {
   constructor(readonly platform: Platform) {
     const { storage, settings, now, newId, sockets } = platform;
     const db = (this.db = new Database(storage, MIGRATIONS));
+    const stores = (this.stores = {
+      requests: new RequestStore(db),
+      conversations: new ConversationStore(db),
+      commands: new CommandStore(db),
+      policy: new PolicyStore(db),
+      audit: new AuditStore(db, now),
+      chores: new Chores(db, now),
+    });
     const parts = (this.parts = {
       project: new ProjectStore(db),
       outbox: new Outbox(db, now),
       bridges: new Bridges(sockets, now),
+      policy: new Policy(stores.policy, stores.commands, settings.OWNER_IDS, now),
       owners: settings.OWNER_IDS,
       now,
       newId,
       send: (socket: Socket, frame: DownFrame) => void this.unsent.push([socket, frame]),
     });
-    const stores = (this.stores = {
-      requests: new RequestStore(db),
-      conversations: new ConversationStore(db),
-      commands: new CommandStore(db),
-    });
     this.conversations = new Conversations(stores.conversations, stores.requests, parts);
-    this.requests = new Requests(stores.requests, this.conversations, parts);
+    const audit = new Audit(stores.audit, this.conversations, parts);
+    this.requests = new Requests(stores.requests, this.conversations, audit, parts);
+    this.auto = new AutoMode(stores.policy, stores.audit, this.requests, parts);
     this.commands = new Commands(stores.commands, this.conversations, parts);
     this.transcript = new Transcript(
       stores.conversations,
@@ -78,12 +98,15 @@ export class Rules {
       this.commands,
       parts,
     );
+    const onOpened = (channel: string): void => {
+      for (const grant of stores.policy.grants()) stores.chores.setViewer(channel, grant);
+    };
     this.holds = new Holds(stores.requests, this.conversations, parts);
     const onPosted = (key: string, whole: boolean): void =>
       this.transact(() => this.holds.posted(key, whole));
-    const courier = new Courier({ ...platform, ...parts, db, onPosted });
+    const courier = new Courier({ ...platform, ...parts, db, onPosted, onOpened });
     this.progress = new ProgressBoard(courier, now);
-    this.drainer = new Drainer(parts.outbox, courier, now);
+    this.drainer = new Drainer(parts.outbox, stores.chores, courier, now);
   }
 
   /** Frames wait for the commit: a decision that was rolled back must never reach a machine. */
@@ -108,7 +131,9 @@ export class Rules {
 
   async runDue(): Promise<void> {
     this.transact(() => {
-      for (const rules of [this.requests, this.commands, this.transcript]) rules.runDue();
+      for (const rules of [this.auto, this.requests, this.commands, this.transcript])
+        rules.runDue();
+      this.stores.audit.removeExpired(DUE_PER_RUN);
       this.parts.outbox.removeExpired(DUE_PER_RUN);
     });
     await this.drainer.drain();
@@ -122,6 +147,31 @@ export class Rules {
   nextDue(): number {
     const { outbox } = this.parts;
     const stored = Object.values(this.stores).map((store) => store.nextDue());
-    return Math.min(...stored, outbox.nextDue(), outbox.nextExpiry());
+    return Math.min(...stored, outbox.nextDue(), outbox.nextExpiry(), this.endsAt());
+  }
+
+  /**
+   * Removes the last of a forgotten project, once `unlist` has taken it out of the Directory. Call
+   * it after `runDue`, when no call to Discord is out.
+   */
+  async finishForgetting(unlist: (project: string, at: number) => Promise<void>): Promise<void> {
+    const { project, now } = this.parts;
+    const row = project.find();
+    if (!row?.forgotten_at || now() < this.endsAt()) return;
+    if (row.channel_id !== null) {
+      // It was being made when the project was forgotten.
+      this.stores.chores.deleteChannel(row.channel_id, now());
+      return project.forget(row.forgotten_at);
+    }
+    await unlist(row.id, row.forgotten_at);
+    if (project.get().forgotten_at !== null) return this.db.transaction(() => this.db.clear());
+    // A bridge joined meanwhile. It must be listed again, or a revocation would not find it.
+    for (const socket of this.platform.sockets()) socket.close(1012, "Forgotten");
+  }
+
+  private endsAt(): number {
+    const forgottenAt = this.parts.project.find()?.forgotten_at;
+    const done = forgottenAt && this.stores.chores.nextDue() === Infinity;
+    return done ? forgottenAt + LINGER_MS : Infinity;
   }
 }

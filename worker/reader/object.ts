@@ -3,11 +3,12 @@ import { MINUTE_MS, SECOND_MS } from "../../protocol/limits.ts";
 import { messageOf } from "../../protocol/parse.ts";
 import { Gate, throughGate } from "../discord/gate.ts";
 import { Limiter } from "../discord/limiter.ts";
-import { discordRest, type Failure } from "../discord/rest.ts";
+import { discordRest, type Failure, type Rest } from "../discord/rest.ts";
 import type { Env } from "../env.ts";
 import { log } from "../log.ts";
 import { readSettings, Settings } from "../settings.ts";
 import { poll } from "./poll.ts";
+import { rolesReader } from "./roles.ts";
 import { ReaderStore, type Watched } from "./store.ts";
 import { takeTyped } from "./typed.ts";
 
@@ -52,6 +53,10 @@ export class Reader extends DurableObject<Env> {
       await this.ctx.storage.setAlarm(next);
   }
 
+  forget(project: string): void {
+    this.store.forget(project);
+  }
+
   projectOf(channel: string): string | undefined {
     return this.store.projects().find((watched) => watched.channel === channel)?.project;
   }
@@ -68,13 +73,12 @@ export class Reader extends DurableObject<Env> {
     if (!settings) return store.update({ since: null, problem: null });
     let problem: string | null;
     try {
-      const rest = throughGate(() => this, discordRest(settings));
-      const limiter = new Limiter(store.db, rest, () => Date.now());
-      const failure = await poll(
-        settings.DISCORD_GUILD_ID,
-        (call) => limiter.call(call),
-        store,
-        (message, place) => takeTyped(message, place, { env, settings, store }),
+      const gated = throughGate(() => this, discordRest(settings));
+      const limiter = new Limiter(store.db, gated, () => Date.now());
+      const rest: Rest = (call) => limiter.call(call);
+      const rolesOf = rolesReader(settings.DISCORD_GUILD_ID, rest);
+      const failure = await poll(settings.DISCORD_GUILD_ID, rest, store, (message, place) =>
+        takeTyped(message, place, { env, settings, store, rolesOf }),
       );
       // A short wait is the gate's doing, and the next read makes up for it.
       const passing = failure?.kind === "limited" && failure.waitMs < EVERY_MS.quiet;

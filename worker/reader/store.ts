@@ -48,6 +48,10 @@ export class ReaderStore {
     );
   }
 
+  forget(project: string): void {
+    this.db.run("DELETE FROM projects WHERE project = ?", project);
+  }
+
   projects(): Watched[] {
     return this.db.all(Watched, "SELECT * FROM projects");
   }

@@ -8,7 +8,10 @@ import { renderOffer } from "../discord/render/offer.ts";
 import { Identified } from "../discord/rest.ts";
 import { timeOf } from "../discord/snowflake.ts";
 import type { Env } from "../env.ts";
+import { parseSpan } from "../policy/auto.ts";
 import type { Settings } from "../settings.ts";
+import { KEYWORDS } from "./keywords.ts";
+import type { RolesOf } from "./roles.ts";
 import type { ReaderStore } from "./store.ts";
 import { withAgent } from "../project/offers.ts";
 
@@ -35,6 +38,13 @@ export interface Place {
   isThread: boolean;
 }
 
+interface Context {
+  env: Env;
+  settings: Settings;
+  store: ReaderStore;
+  rolesOf: RolesOf;
+}
+
 /** Plain messages and replies. The other types are Discord's own notices. */
 const WRITTEN = [0, 19];
 const NO_INTENT =
@@ -44,14 +54,24 @@ const NO_INTENT =
 export async function takeTyped(
   message: Typed,
   place: Place,
-  { env, settings, store }: { env: Env; settings: Settings; store: ReaderStore },
+  { env, settings, store, rolesOf }: Context,
 ): Promise<void> {
   const { id: source, author, attachments: files } = message;
-  if (!isForAgent(message) || !mayAct(settings, settings.DISCORD_GUILD_ID, author.id)) return;
-  store.update({ active_at: Date.now() });
+  if (!isForAgent(message)) return;
   const project = env.PROJECT.getByName(place.project);
   const thread = place.isThread ? place.id : undefined;
   const answer = (text: string): Promise<void> => project.notice(source, quiet(text), thread);
+
+  // Whatever mentions are left are of bots, and a leading one only says whom this is for.
+  const text = message.content.replace(/^\s*<@!?\d+>/, "").trim();
+  const keyword = Object.values(KEYWORDS).find(({ pattern }) => pattern.test(text));
+  const roles = settings.OWNER_IDS.includes(author.id) ? [] : await rolesOf(author.id);
+  if (!roles) return answer("A message was not sent: Discord did not give its author's roles.");
+  const [guild, actor] = [settings.DISCORD_GUILD_ID, { user: author.id, roles }];
+  const need = keyword?.need ?? "prompt";
+  // A message cannot be answered in private, so a refusal is silent.
+  if (!(await mayAct(env, settings, { guild, actor, need, project: () => place.project }))) return;
+  store.update({ active_at: Date.now() });
 
   if (message.content === "" && files.length === 0) {
     const other =
@@ -60,11 +80,21 @@ export async function takeTyped(
     await answer(NO_INTENT);
     return store.update({ explained: true });
   }
-  // Whatever mentions are left are of bots, and a leading one only says whom this is for.
-  const text = message.content.replace(/^\s*<@!?\d+>/, "").trim();
   if (text === "" && files.length === 0) return;
 
-  if (text.toLowerCase() === "!stop") {
+  if (keyword === KEYWORDS.auto) {
+    const [, mode = "", ...time] = text.toLowerCase().split(/\s+/);
+    const span = parseSpan(mode === "on" ? time.join(" ") : "");
+    if (mode !== "on" && mode !== "off")
+      return answer("Type `!auto on`, `!auto on 2h` or `!auto off`.");
+    if (!span.ok) return answer(`Nothing was changed. ${span.problem}`);
+    if (Date.now() - timeOf(source) > LIMITS.typedAutoMs) {
+      return answer("That `!auto` was read too late, so it was ignored. Use `/auto`.");
+    }
+    const said = await project.setAuto({ source, user: author.id }, mode === "on", span.value);
+    return answer(said.text);
+  }
+  if (keyword === KEYWORDS.stop) {
     if (thread === undefined)
       return answer("Type `!stop` in the thread of the conversation to stop.");
     // By then it could hit a turn that its sender never saw.
@@ -73,7 +103,7 @@ export async function takeTyped(
     const said = await project.stop({ thread }, { source, by: author.id });
     return said.done ? undefined : answer(said.text);
   }
-  const prompt = { source, by: author.id, text, files, typed: true };
+  const prompt = { source, by: author.id, roles, text, files, typed: true };
   if (thread !== undefined) {
     const said = await project.prompt({ thread }, prompt);
     return said.done ? undefined : answer(said.text);

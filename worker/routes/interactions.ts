@@ -3,7 +3,7 @@ import { Hono } from "hono";
 import { MINUTE_MS } from "../../protocol/limits.ts";
 import { parseJson } from "../../protocol/parse.ts";
 import { handleInteraction } from "../discord/interactions/handle.ts";
-import { privately } from "../discord/interactions/replies.ts";
+import { privately, responseOf } from "../discord/interactions/replies.ts";
 import { Interaction, TYPE } from "../discord/interactions/schema.ts";
 import type { Env } from "../env.ts";
 import { readSettings, Settings } from "../settings.ts";
@@ -37,5 +37,5 @@ interactions.post("/interactions", limitBody(256 * 1024), async (c) => {
   const settings = readSettings(Settings, c.env);
   if (!settings.ok) return Response.json(privately(`The relay is not set up: ${settings.problem}`));
   const context = { env: c.env, settings: settings.value, origin: new URL(c.req.url).origin };
-  return Response.json(await handleInteraction(interaction.value, context));
+  return responseOf(await handleInteraction(interaction.value, context));
 });

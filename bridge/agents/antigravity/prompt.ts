@@ -15,7 +15,8 @@ export interface Prompt {
   reply(reply: Reply): object;
 }
 
-type Reading = Pick<Ask, "action" | "subject" | "note" | "choices"> & Pick<Prompt, "reply">;
+type Reading = Pick<Ask, "action" | "subject" | "note" | "unsandboxed" | "choices"> &
+  Pick<Prompt, "reply">;
 type Reader = (request: unknown, details: Details, step: Step) => Reading;
 
 const ONCE: Choice = { id: "once", meaning: "allow_once" };
@@ -62,7 +63,13 @@ const permission: Reader = (request, { command, call }) => {
       target !== "" && target !== subject && `The permission is for: ${target}`,
       reason,
     );
-    return { ...offer, action: "command", subject, note };
+    return {
+      ...offer,
+      action: "command",
+      subject,
+      note,
+      unsandboxed: action === "unsandboxed" || undefined,
+    };
   }
   const known = RESOURCE_ACTIONS.get(action);
   const note = sentences(command !== "" && `For the command: ${command}`, reason);

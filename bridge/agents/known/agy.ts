@@ -16,6 +16,7 @@ export const agy: Description = {
   name: "agy",
   program: "agy",
   checked: "from documentation only",
+  settings: [".gemini", ".agents"],
   acp: {
     command: "agy",
     args: ["acp"],

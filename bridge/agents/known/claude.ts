@@ -8,6 +8,7 @@ export const claude: Description = {
   name: "Claude Code",
   program: "claude",
   checked: "with the real program",
+  settings: [".claude", ".claude.json", ".mcp.json"],
   acp: {
     command: "claude-agent-acp",
     args: [],

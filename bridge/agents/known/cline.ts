@@ -10,6 +10,7 @@ export const cline: Description = {
   name: "Cline",
   program: "cline",
   checked: "with the real program",
+  settings: [".cline", ".clinerules"],
   acp: {
     command: "cline",
     args: ["--acp"],

@@ -10,6 +10,7 @@ export const codex: Description = {
   name: "Codex",
   program: "codex",
   checked: "with the real program",
+  settings: [".codex"],
   acp: {
     command: "codex-acp",
     args: [],

@@ -12,6 +12,7 @@ export const gemini: Description = {
   name: "Gemini CLI",
   program: "gemini",
   checked: "with the real program",
+  settings: [".gemini"],
   acp: {
     command: "gemini",
     args: ["--acp"],

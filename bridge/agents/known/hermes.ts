@@ -7,6 +7,7 @@ export const hermes: Description = {
   name: "Hermes",
   program: "hermes",
   checked: "from documentation only",
+  settings: [".hermes"],
   acp: {
     command: "hermes",
     args: ["acp"],

@@ -7,6 +7,7 @@ export const opencode: Description = {
   name: "OpenCode",
   program: "opencode",
   checked: "with the real program",
+  settings: [".opencode", ".config/opencode", "opencode.json", "opencode.jsonc"],
   acp: {
     command: "opencode",
     args: ["acp"],

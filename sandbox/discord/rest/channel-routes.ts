@@ -1,7 +1,13 @@
 import { parse, Refusal } from "../errors.ts";
 import { refuseIfArchived } from "../messages.ts";
 import { bit, can, demand, refuseIfLocked, visibleChannel } from "../permissions.ts";
-import { channelCreate, channelEdit, threadCreate, threadEdit } from "../schemas/channel.ts";
+import {
+  channelCreate,
+  channelEdit,
+  overwriteEdit,
+  threadCreate,
+  threadEdit,
+} from "../schemas/channel.ts";
 import type { Overwrite } from "../schemas/channel.ts";
 import { channelJson } from "../wire.ts";
 import type { Channel, TextChannel, Thread, World } from "../world.ts";
@@ -55,6 +61,19 @@ function editChannel(world: World, channel: TextChannel, json: unknown): void {
   }
   if (body.name !== undefined) channel.name = channelName(body.name);
   if (body.topic !== undefined) channel.topic = body.topic;
+}
+
+/** Replaces one overwrite with `next`, or removes it. */
+function setOverwrite({ world, param }: RouteRequest, next: Overwrite[]): undefined {
+  const channel = visibleChannel(world, param("channel"));
+  if (channel.kind !== "text") throw new Refusal("wrongChannelType");
+  demand(world, "MANAGE_ROLES", channel);
+  checkOverwrites(world, next);
+  channel.overwrites = [
+    ...channel.overwrites.filter(({ id }) => id !== param("overwrite")),
+    ...next,
+  ];
+  return undefined;
 }
 
 function editThread(world: World, thread: Thread, json: unknown): void {
@@ -135,6 +154,21 @@ export const channelRoutes: Route[] = [
       world.deleteChannel(channel.id);
       return channelJson(world, channel);
     },
+  },
+  {
+    method: "PUT",
+    path: "/channels/:channel/permissions/:overwrite",
+    status: 204,
+    handle: (request) =>
+      setOverwrite(request, [
+        { ...parse(overwriteEdit, request.json), id: request.param("overwrite") },
+      ]),
+  },
+  {
+    method: "DELETE",
+    path: "/channels/:channel/permissions/:overwrite",
+    status: 204,
+    handle: (request) => setOverwrite(request, []),
   },
   {
     method: "POST",

@@ -14,6 +14,8 @@ const overwrite = z.strictObject({
 
 export type Overwrite = z.output<typeof overwrite>;
 
+export const overwriteEdit = overwrite.omit({ id: true });
+
 export const channelCreate = z.strictObject({
   name,
   type: z.literal(0).optional(),

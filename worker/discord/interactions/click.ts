@@ -1,5 +1,6 @@
 import { LIMITS } from "../../../protocol/limits.ts";
 import type { Ask } from "../../../protocol/request.ts";
+import type { ClickResult } from "../../project/requests/clicks.ts";
 import { encodePress, type Press } from "../custom-id.ts";
 import { count } from "../markdown.ts";
 import { STYLE } from "../message.ts";
@@ -18,13 +19,17 @@ export async function click(
   act: Act,
   press: Press,
   values: string[] | undefined,
-  { env, user }: Context,
+  { env, user, roles }: Context,
 ): Promise<Reply> {
   const text = textOf(act);
   if (act.type === TYPE.form && text === undefined)
     return privately("Nothing was done: the form was blank.");
   const project = env.PROJECT.getByName(press.project);
-  const result = await project.click({ interaction: act.id, user, press, text, values });
+  const result = await project.click({ interaction: act.id, user, roles, press, text, values });
+  return replyTo(act, press, result);
+}
+
+export function replyTo(act: Act, press: Press, result: ClickResult): Reply {
   switch (result.kind) {
     case "taken":
       return worked(act, "Taken. The card shows what comes of it.");

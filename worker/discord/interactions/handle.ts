@@ -2,17 +2,23 @@ import { messageOf } from "../../../protocol/parse.ts";
 import { log } from "../../log.ts";
 import { mayAct } from "../access.ts";
 import { COMMANDS, type CommandName } from "../commands.ts";
-import { decodePress, NEW_FORM, REVOKE_MENU } from "../custom-id.ts";
+import { decodePress, FORGET_MENU, NEW_FORM, REVOKE_MENU } from "../custom-id.ts";
 import { suggestAgents } from "./agents.ts";
+import { always } from "./always.ts";
+import { audit } from "./audit.ts";
 import { click } from "./click.ts";
+import { askToForget, forget } from "./forget.ts";
 import { help } from "./help.ts";
 import { listMachines, pair, revokeMachine } from "./machines.ts";
 import { model, suggestModels, usage } from "./models.ts";
+import { needOf, REFUSAL } from "./needs.ts";
+import { access, auto, rules, suggestRules } from "./policy.ts";
 import { setPresence } from "./presence.ts";
 import { ask, begin, diff, pressInConversation, startNew, stop } from "./prompts.ts";
 import { privately, suggestions, type Reply } from "./replies.ts";
 import { TYPE, type Act, type Context } from "./schema.ts";
 import { pending, status } from "./status.ts";
+import { projectIdAt } from "./survey.ts";
 
 const HANDLERS: Record<CommandName, (act: Act, context: Context) => Reply | Promise<Reply>> = {
   ask,
@@ -23,6 +29,11 @@ const HANDLERS: Record<CommandName, (act: Act, context: Context) => Reply | Prom
   usage,
   away: (act, context) => setPresence(true, act, context),
   back: (act, context) => setPresence(false, act, context),
+  auto,
+  rules,
+  access,
+  audit,
+  forget: askToForget,
   pending,
   status,
   pair,
@@ -31,17 +42,26 @@ const HANDLERS: Record<CommandName, (act: Act, context: Context) => Reply | Prom
 };
 
 /** The one door for commands, clicks, menus and forms. Nothing behind it calls Discord. */
-export async function handleInteraction(act: Act, context: Omit<Context, "user">): Promise<Reply> {
-  const { settings } = context;
+export async function handleInteraction(
+  act: Act,
+  context: Omit<Context, "user" | "roles">,
+): Promise<Reply> {
+  const { env, settings } = context;
   const refuse = (text: string): Reply =>
     act.type === TYPE.autocomplete ? suggestions([]) : privately(text);
-  const user = act.member?.user.id;
-  const ours = act.application_id === settings.DISCORD_APPLICATION_ID;
-  if (!ours || !mayAct(settings, act.guild_id, user)) {
-    return refuse("Only this relay's owners can use it, in its server.");
+  const { need, project } = needOf(act);
+  if (!act.member || act.application_id !== settings.DISCORD_APPLICATION_ID) {
+    return refuse(REFUSAL[need]);
   }
+  const actor = { user: act.member.user.id, roles: act.member.roles };
   try {
-    return await route(act, { ...context, user });
+    const allowed = await mayAct(env, settings, {
+      guild: act.guild_id,
+      actor,
+      need,
+      project: () => project ?? projectIdAt(act, env),
+    });
+    return allowed ? await route(act, { ...context, ...actor }) : refuse(REFUSAL[need]);
   } catch (error) {
     log("interaction_failed", { interaction: act.id, error: messageOf(error) });
     return refuse("The relay failed while handling that. Check the result, then try again.");
@@ -49,6 +69,8 @@ export async function handleInteraction(act: Act, context: Omit<Context, "user">
 }
 
 function route(act: Act, context: Context): Reply | Promise<Reply> {
+  if (act.type === TYPE.autocomplete && act.data.name === "rules")
+    return suggestRules(act, context);
   if (act.type === TYPE.autocomplete) {
     const focused = act.data.options.find((option) => option.focused)?.name;
     return focused === "agent" ? suggestAgents(act, context) : suggestModels(act, context);
@@ -60,6 +82,7 @@ function route(act: Act, context: Context): Reply | Promise<Reply> {
   }
   const values = act.type === TYPE.component ? act.data.values : undefined;
   if (act.data.custom_id === REVOKE_MENU) return revokeMachine(values?.[0] ?? "", context);
+  if (act.data.custom_id === FORGET_MENU) return askToForget(act, context);
   if (act.data.custom_id.startsWith(NEW_FORM)) return startNew(act, context);
 
   const press = decodePress(act.data.custom_id);
@@ -67,6 +90,11 @@ function route(act: Act, context: Context): Reply | Promise<Reply> {
   switch (press.verb) {
     case "begin":
       return begin(act, press, values?.[0], context);
+    case "always":
+    case "save":
+      return always(act, press, context);
+    case "forget":
+      return forget(press, context);
     case "reply":
     case "say":
     case "stop":

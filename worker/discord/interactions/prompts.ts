@@ -99,11 +99,19 @@ export async function pressInConversation(
   return tell(act, await project.prompt(where, prompt));
 }
 
-function promptOf(act: Act, { user }: Context): Prompt | undefined {
+function promptOf(act: Act, { user, roles }: Context): Prompt | undefined {
   const text = optionOf(act, "prompt") ?? textOf(act) ?? "";
   const files = "resolved" in act.data ? Object.values(act.data.resolved.attachments) : [];
   if (text === "" && files.length === 0) return undefined;
-  return { source: act.id, by: user, text, files, typed: false, model: optionOf(act, "model") };
+  return {
+    source: act.id,
+    by: user,
+    roles,
+    text,
+    files,
+    typed: false,
+    model: optionOf(act, "model"),
+  };
 }
 
 function tell(act: Act, { done, text }: Said): Reply {

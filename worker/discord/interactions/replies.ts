@@ -1,8 +1,9 @@
 import type { APIInteractionResponse } from "discord-api-types/v10";
-import { componentsOf, FLAG, type Controls } from "../message.ts";
+import { componentsOf, FLAG, type Controls, type Message } from "../message.ts";
+import { bodyOf } from "../rest.ts";
 import type { Act } from "./schema.ts";
 
-export type Reply = APIInteractionResponse;
+export type Reply = APIInteractionResponse & Pick<Message, "file">;
 
 const NO_PINGS = { parse: [] };
 
@@ -13,6 +14,16 @@ export function privately(content: string, controls: Controls = {}): Reply {
   const flags = FLAG.ephemeral | FLAG.noPreviews;
   const components = componentsOf(controls);
   return { type: 4, data: { content, components, flags, allowed_mentions: NO_PINGS } };
+}
+
+export function withFile(reply: Reply, file: NonNullable<Message["file"]>): Reply {
+  if (reply.type !== 4) return reply;
+  const attachments = [{ id: "0", filename: file.name }];
+  return { type: 4, data: { ...reply.data, attachments }, file };
+}
+
+export function responseOf({ file, ...json }: Reply): Response {
+  return file ? new Response(bodyOf({ json, file })) : Response.json(json);
 }
 
 /** Rewrites the private message whose control was used. */

@@ -4,24 +4,38 @@ import type { Settings } from "../../settings.ts";
 import { Attachment } from "../attachment.ts";
 
 export const TYPE = { ping: 1, command: 2, component: 3, autocomplete: 4, form: 5 } as const;
+const SUBCOMMAND = 1;
 const THREAD_TYPES = [11, 12];
 
 const Envelope = z.object({
   id: z.string().regex(/^\d{1,21}$/),
   application_id: z.string(),
   guild_id: z.string().optional(),
-  member: z.object({ user: z.object({ id: z.string() }) }).optional(),
+  member: z
+    .object({ user: z.object({ id: z.string() }), roles: z.array(z.string()).default([]) })
+    .optional(),
   app_permissions: z.string().regex(/^\d+$/).optional(),
   channel: z.object({ id: z.string(), type: z.int(), parent_id: z.string().nullish() }).optional(),
   message: z.object({ flags: z.int().default(0) }).optional(),
 });
 
+const Option = z.object({
+  name: z.string(),
+  value: z.unknown().optional(),
+  focused: z.boolean().optional(),
+});
+
 const CommandData = z.object({
   name: z.string(),
   options: z
-    .array(z.object({ name: z.string(), value: z.unknown(), focused: z.boolean().optional() }))
+    .array(Option.extend({ type: z.int().optional(), options: z.array(Option).optional() }))
     .default([]),
-  resolved: z.object({ attachments: z.record(z.string(), Attachment).default({}) }).prefault({}),
+  resolved: z
+    .object({
+      attachments: z.record(z.string(), Attachment).default({}),
+      users: z.record(z.string(), z.object({ bot: z.boolean().optional() })).default({}),
+    })
+    .prefault({}),
 });
 
 export const Interaction = z.discriminatedUnion("type", [
@@ -50,13 +64,21 @@ export interface Context {
   origin: string;
   /** Who is acting. They have passed the check. */
   user: string;
+  roles: string[];
 }
 
 /** A command's option, or undefined if it is blank. */
 export function optionOf(act: Act, name: string): string | undefined {
   if (!("options" in act.data)) return undefined;
-  const value = act.data.options.find((option) => option.name === name)?.value;
+  const options = act.data.options[0]?.options ?? act.data.options;
+  const value = options.find((option) => option.name === name)?.value;
+  if (typeof value === "number") return String(value);
   return (typeof value === "string" && value.trim()) || undefined;
+}
+
+export function subcommandOf(act: Act): string | undefined {
+  if (!("options" in act.data)) return undefined;
+  return act.data.options.find(({ type }) => type === SUBCOMMAND)?.name;
 }
 
 /** What was written in a form, or undefined if it is blank. */

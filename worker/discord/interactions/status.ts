@@ -4,9 +4,10 @@ import { readerOf } from "../../reader/object.ts";
 import { NO_WORKSPACE } from "../render/offer.ts";
 import { code, count, list, relativeTime } from "../markdown.ts";
 import { inviteLink, missingFrom } from "../permissions.ts";
+import { autoLine } from "../render/policy.ts";
 import { privately, type Reply } from "./replies.ts";
 import type { Act, Context } from "./schema.ts";
-import { overviews } from "./survey.ts";
+import { overviews, projectAt } from "./survey.ts";
 
 export async function status(act: Act, { env, settings }: Context): Promise<Reply> {
   const [{ machines, away, projects, gaps }, unread] = await Promise.all([
@@ -35,8 +36,15 @@ export async function status(act: Act, { env, settings }: Context): Promise<Repl
   return privately(list([...lines, ...gaps, ...ranked.flatMap(projectLines)]));
 }
 
-export async function pending(_: Act, { env, settings }: Context): Promise<Reply> {
-  const { projects, gaps } = await overviews(env);
+export async function pending(act: Act, { env, settings, user }: Context): Promise<Reply> {
+  // Anyone but an owner was let in for this channel's project alone.
+  const here = async (): Promise<Overview[]> => {
+    const project = await projectAt(act, env);
+    return project ? [await project.overview()] : [];
+  };
+  const { projects, gaps } = settings.OWNER_IDS.includes(user)
+    ? await overviews(env)
+    : { projects: await here(), gaps: [] };
   const requests = projects
     .flatMap((project) => project.requests.map((request) => ({ ...request, project })))
     .sort((a, b) => a.createdAt - b.createdAt);
@@ -53,12 +61,13 @@ export async function pending(_: Act, { env, settings }: Context): Promise<Reply
   return privately(list([top, ...gaps, ...lines]));
 }
 
-function projectLines({ name, channelId, bridges, requests, problems }: Overview): string[] {
+function projectLines({ name, channelId, auto, bridges, requests, problems }: Overview): string[] {
   const online = [...new Set(bridges.map((bridge) => code(bridge.name)))];
   const parts = [
     `${online.length > 0 ? "🟢" : "⚪"} ${channelId === null ? code(name) : `<#${channelId}>`}`,
     online.length > 0 ? `online on ${online.slice(0, 5).join(", ")}` : "offline",
     count(requests.length, "open request"),
+    ...(auto.on ? [autoLine(auto)] : []),
   ];
   const onMachines = bridges.flatMap((bridge) =>
     bridge.problems.map((problem) => `${code(bridge.name)}: ${code(problem, 400)}`),

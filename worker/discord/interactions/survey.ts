@@ -9,7 +9,7 @@ import { readerOf } from "../../reader/object.ts";
 import { count } from "../markdown.ts";
 import { placeOf, type Act } from "./schema.ts";
 
-type ProjectStub = DurableObjectStub<Project>;
+export type ProjectStub = DurableObjectStub<Project>;
 
 const MAX_PROJECTS = 200;
 /** Leaves time to answer within Discord's 3 s. */
@@ -48,9 +48,13 @@ export function overviews(env: Env): Promise<Survey<Overview>> {
 }
 
 /** The project whose channel, or one of whose threads, the interaction came from. */
-export async function projectAt(act: Act, env: Env): Promise<ProjectStub | undefined> {
+export async function projectIdAt(act: Act, env: Env): Promise<string | undefined> {
   const { channel } = placeOf(act);
-  const id = channel === undefined ? undefined : await readerOf(env).projectOf(channel);
+  return channel === undefined ? undefined : readerOf(env).projectOf(channel);
+}
+
+export async function projectAt(act: Act, env: Env): Promise<ProjectStub | undefined> {
+  const id = await projectIdAt(act, env);
   return id === undefined ? undefined : env.PROJECT.getByName(id);
 }
 

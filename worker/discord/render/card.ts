@@ -75,6 +75,9 @@ function controls(request: Request, project: string): Controls {
     if (kind === "plan") return [{ ...direct, ...explained }];
     return [direct, { label: "Deny with reason", ...explained }];
   });
+  if (request.notes?.proposal.length) {
+    buttons.push({ label: "Always allow", style: STYLE.secondary, customId: press("always") });
+  }
   return { buttons: [...buttons, ...toDesk] };
 }
 

@@ -3,6 +3,7 @@ import { visible } from "../../../protocol/text.ts";
 import type { Request } from "../../project/requests/state.ts";
 import { codeBlock, codeSpan, count, fit, inBlock, inLine, lines } from "../markdown.ts";
 import { BODY_CHARS, hiddenWarning, type Body } from "./body.ts";
+import { notesLines } from "./policy.ts";
 
 const HEADLINE: Record<Ask["action"], string> = {
   command: "Run this command?",
@@ -14,6 +15,7 @@ const HEADLINE: Record<Ask["action"], string> = {
   input: "Send this to a running command?",
   other: "Allow this?",
 };
+const MASKED = "-# 🔒 A secret is masked here. The agent has the original.";
 const AT_THE_DESK = "The agent waits on something to be answered at the desk.";
 
 /** It takes the room of the mentions, which an answered card no longer has. */
@@ -28,7 +30,7 @@ interface Field {
   leftOut: number;
 }
 
-export function permissionBody({ report, machine }: Request): Body {
+export function permissionBody({ report, machine, notes, state }: Request): Body {
   const { ask } = report;
   const fields = [
     field("Note", ask.note ?? "", 160, "\nℹ️ "),
@@ -39,7 +41,8 @@ export function permissionBody({ report, machine }: Request): Body {
   ].filter(({ text }) => text !== "");
   const place = fields.map(({ shown }) => shown).join("");
 
-  const subject = fit(ask.subject, BODY_CHARS - place.length, inBlock);
+  const noted = lines(notes && notesLines(notes, state.name === "open"), report.masked && MASKED);
+  const subject = fit(ask.subject, BODY_CHARS - place.length - noted.length, inBlock);
   const leftOut = fields.reduce((sum, each) => sum + each.leftOut, subject.leftOut);
   const whole = `${ask.subject}\n\n${fields.map(({ label, text }) => `${label}: ${text}\n`).join("")}`;
   const language = ask.action === "command" ? "sh" : "text";
@@ -49,7 +52,12 @@ export function permissionBody({ report, machine }: Request): Body {
     ask.changes &&
     editOf(
       ask.changes,
-      BODY_CHARS - place.length - subject.start.length - subject.end.length - FENCE_CHARS,
+      BODY_CHARS -
+        place.length -
+        noted.length -
+        subject.start.length -
+        subject.end.length -
+        FENCE_CHARS,
     );
   return {
     headline: ask.kind === "desk" ? AT_THE_DESK : HEADLINE[ask.action],
@@ -59,6 +67,7 @@ export function permissionBody({ report, machine }: Request): Body {
         `✂️ **${count(leftOut, "character")} left out. Read all of it in the attached file.**`,
       end !== undefined && codeBlock(language, end),
       edit?.shown,
+      noted,
       hiddenWarning(whole + (edit?.diff ?? "")),
       LONG_BLANK.test(ask.subject) && "⚠️ **Long blank stretch:** read to the end.",
       place.trimStart(),

@@ -1,6 +1,7 @@
 import type { Ask, Cause, Meaning } from "../../../protocol/request.ts";
 import type { Decision, Note, State } from "../../project/requests/state.ts";
 import { code, mention, relativeTime } from "../markdown.ts";
+import { deciderText } from "./policy.ts";
 
 type Kind = Ask["kind"];
 /** On its button, once it is applied, and when it was given at the desk. */
@@ -35,6 +36,10 @@ export function labelOf(meaning: Meaning, kind: Kind): string {
   return wordsOf(meaning, kind)[0];
 }
 
+export function appliedOf(meaning: Meaning, kind: Kind): string {
+  return wordsOf(meaning, kind)[1];
+}
+
 const BECAUSE: Record<Cause, string> = {
   changed: "The request changed, so read it again.",
   lapsed: "The answer did not reach the machine within an hour, and has lapsed.",
@@ -55,7 +60,7 @@ const BECAUSE: Record<Cause, string> = {
 /** What is so, in one line. Cards and replies to late clicks share it, so they cannot disagree. */
 export function stateLine(state: State, kind: Kind): string {
   const chosen = ({ meaning, by }: Decision): string =>
-    `“${labelOf(meaning, kind)}” from ${mention(by)}`;
+    `“${labelOf(meaning, kind)}” from ${deciderText(by)}`;
   const unused = (decision?: Decision): string =>
     decision ? ` ${chosen(decision)} was not used.` : "";
   switch (state.name) {
@@ -66,8 +71,9 @@ export function stateLine(state: State, kind: Kind): string {
       return onItsWay(chosen(state.decision), state);
     case "applied": {
       const { meaning, by, reason } = state.decision;
-      const given = reason === undefined ? "" : ` Reason: ${code(reason, 120)}`;
-      return `${wordsOf(meaning, kind)[1]} by ${mention(by)}.${because(state)}${given}`;
+      const given =
+        reason === undefined || by.kind !== "person" ? "" : ` Reason: ${code(reason, 120)}`;
+      return `${appliedOf(meaning, kind)} by ${deciderText(by)}.${because(state)}${given}`;
     }
     case "failed":
       return `❌ **Failed.** ${chosen(state.decision)} was not applied.${because(state)}`;
@@ -85,6 +91,9 @@ export function stateLine(state: State, kind: Kind): string {
 function reopened(state: Extract<State, { name: "open" }>): string {
   if (state.cancelledBy !== undefined) {
     return `🔁 **Open again.** ${mention(state.cancelledBy)} cancelled the answer before it was sent.`;
+  }
+  if (state.overruled) {
+    return "🔁 **Open again.** The answer was cancelled: the access, rule or auto mode behind it ended.";
   }
   return state.cause === undefined ? "" : `🔁 **Open again.**${because(state)}`;
 }

@@ -4,6 +4,7 @@ import { FILES_PATH } from "../../../protocol/routes.ts";
 import { MASK } from "../../../protocol/text.ts";
 import { renderLost, renderReceipt } from "../../discord/render/receipt.ts";
 import { keyOf } from "../../ids.ts";
+import type { Actor } from "../../policy/access.ts";
 import type { Machine } from "../bridges.ts";
 import type { Conversations } from "../conversations/conversations.ts";
 import { refOf, runningTurn, type Conversation } from "../conversations/store.ts";
@@ -12,6 +13,7 @@ import {
   awaitsEcho,
   isPending,
   isWaiting,
+  senderOf,
   type Command,
   type CommandStore,
   type Prompt,
@@ -64,11 +66,11 @@ export class Commands {
   }
 
   /** A receipt's buttons. False if the prompt has moved on since. */
-  press(id: string, verb: "unqueue" | "anyway"): boolean {
+  press(id: string, verb: "unqueue" | "anyway", by: Actor): boolean {
     const command = this.store.get(id);
     if (!command || !isWaiting(command) || command.order.kind !== "prompt") return false;
     if (verb === "anyway" && command.state !== "confirm") return false;
-    const order = { ...command.order, acceptEdits: true };
+    const order = { ...command.order, acceptEdits: true, acceptedBy: by };
     this.change(command, verb === "anyway" ? { state: "queued", order } : { state: "cancelled" });
     return true;
   }
@@ -108,6 +110,7 @@ export class Commands {
       .findLast(({ order }) => order.kind === "prompt" && isEcho(text.trim(), order.text.trim()));
     if (!command) return false;
     this.change(command, { state: "delivered", echoed: true, detail: undefined });
+    if (command.order.kind === "prompt") conversation.startedBy = senderOf(command.order);
     const { stop } = command;
     if (stop && this.parts.now() - stop.at < LIMITS.stopMs) {
       this.stop(conversation, stop.source, stop.by, turn);
@@ -133,7 +136,7 @@ export class Commands {
 
   /** Sends what may go now: any stop, and the first prompt if the agent is free. */
   advance(conversation: Conversation): void {
-    const pending = this.pendingIn(conversation);
+    const pending = this.pendingIn(conversation).filter((command) => this.keep(command));
     if (pending.length === 0) return;
     const online = this.conversations.route(conversation) !== undefined;
     const first = pending.find(({ order }) => order.kind === "prompt");
@@ -146,6 +149,11 @@ export class Commands {
       if (state === "sent") this.send(conversation, command);
       else if (state !== command.state) this.change(command, { state });
     }
+  }
+
+  /** Someone's access has changed. Each conversation that is touched is advanced. */
+  reconsider(): void {
+    for (const { conversation } of this.store.live()) this.conversations.touch(conversation);
   }
 
   /** A machine's bridges have changed. */
@@ -180,6 +188,21 @@ export class Commands {
       } else if (command.state === "sent") this.send(conversation, command);
       else this.change(command, { retryAt: 0 });
     }
+  }
+
+  /** Cancels a prompt that has not left, once the access behind it has ended. */
+  private keep(command: Command): boolean {
+    if (!isWaiting(command) || this.stands(command)) return true;
+    this.change(command, { state: "cancelled", detail: "The access behind it has ended." });
+    return false;
+  }
+
+  private stands({ order }: Command): boolean {
+    const { policy } = this.parts;
+    if (order.kind !== "prompt") return true;
+    const accepted =
+      !order.acceptEdits || !order.acceptedBy || policy.permits(order.acceptedBy, "approve");
+    return accepted && policy.permits(senderOf(order), "prompt");
   }
 
   private add(
@@ -219,7 +242,10 @@ export class Commands {
   private frameOf(conversation: Conversation, command: Command): CommandFrame {
     const { order, expiresAt, doomed } = command;
     // One that was recalled goes out as lapsed: a bridge says what came of it, but does not run it.
-    const common = { id: attemptOf(command), expiresAt: doomed ? 0 : expiresAt };
+    const common = {
+      id: attemptOf(command),
+      expiresAt: doomed || !this.stands(command) ? 0 : expiresAt,
+    };
     const ref = refOf(conversation);
     if (!ref) return { type: "start", ...common, ref: conversation.ref };
     if (order.kind === "stop") return { type: "stop", ...common, ref, turn: order.turn };

@@ -1,12 +1,14 @@
 import * as z from "zod";
 import { CommandResult } from "../../../protocol/conversation.ts";
 import { document, type Database } from "../../database.ts";
+import { Actor } from "../../policy/access.ts";
 
 /** What someone wants to tell an agent. */
 export const Prompt = z.object({
   /** The interaction or message that it came in. One source makes one command, ever. */
   source: z.string(),
   by: z.string(),
+  roles: z.array(z.string()).optional(),
   text: z.string(),
   files: z.array(z.object({ name: z.string(), url: z.string() })),
   /** It is already there to read in the thread. */
@@ -15,13 +17,22 @@ export const Prompt = z.object({
 });
 export type Prompt = z.infer<typeof Prompt>;
 
+export function senderOf({ by, roles = [] }: Prompt): Actor {
+  return { user: by, roles };
+}
+
 const WAITING = ["queued", "offline", "confirm"] as const;
 
 export const Command = z.object({
   id: z.string(),
   conversation: z.string(),
   order: z.discriminatedUnion("kind", [
-    Prompt.extend({ kind: z.literal("prompt"), acceptEdits: z.boolean() }),
+    Prompt.extend({
+      kind: z.literal("prompt"),
+      acceptEdits: z.boolean(),
+      /** Who pressed Send anyway. */
+      acceptedBy: Actor.optional(),
+    }),
     z.object({ kind: z.literal("stop"), by: z.string(), turn: z.string() }),
   ]),
   state: z.enum([...WAITING, "sent", "delivered", "unconfirmed", "failed", "cancelled", "lapsed"]),

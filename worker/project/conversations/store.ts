@@ -2,6 +2,7 @@ import * as z from "zod";
 import { TurnEnd } from "../../../protocol/conversation.ts";
 import { AgentRef, type ConversationRef } from "../../../protocol/request.ts";
 import { document, type Database } from "../../database.ts";
+import { Actor } from "../../policy/access.ts";
 import { Machine } from "../bridges.ts";
 
 const Turn = z.object({
@@ -33,6 +34,8 @@ export const Conversation = z.object({
   quiet: z.boolean(),
   last: z.object({ prompt: Said.optional(), reply: Said.optional() }),
   turn: Turn.optional(),
+  /** Who sent the latest prompt, unless it was typed at the desk. */
+  startedBy: Actor.optional(),
   /** The keys of recent events, so that a replay shows nothing twice. */
   heard: z.array(z.string()),
   /** When each recent artifact last changed, so that a replay shows nothing old. */

@@ -92,6 +92,7 @@ export class Transcript {
 
     // A turn with no prompt carries on the one before: after a plan, or a background command.
     const typed = !fromDiscord && event.prompt !== "";
+    if (typed) conversation.startedBy = undefined;
     if (typed) conversation.quiet = !project.get().away && !conversation.fromDiscord;
     conversation.title ||= clip(event.prompt.trim(), 80);
     const prompt = typed ? { key, text: clip(event.prompt, CONTEXT_CHARS) } : undefined;

@@ -29,6 +29,8 @@ interface Parts {
   now: () => number;
   /** A kept message has reached Discord: `whole`, or only its fallback. */
   onPosted: (key: string, whole: boolean) => void;
+  /** The project has a new channel. */
+  onOpened: (channel: string) => void;
 }
 
 /** One piece of work: `entry` is what it writes, and `place` the channel or thread it writes in. */
@@ -55,7 +57,7 @@ const Lockable = z.object({ thread_metadata: z.object({ locked: z.boolean() }).o
 export class Courier {
   /** Calls made so far, for the drainer's budget. */
   calls = 0;
-  private readonly rest: Rest;
+  readonly rest: Rest;
   private opening: Promise<Result<unknown>> | undefined;
 
   constructor(private readonly parts: Parts) {
@@ -138,7 +140,9 @@ export class Courier {
     const { project, settings } = this.parts;
     return (this.opening ??= openChannel(this.rest, project, settings)
       .then((result) => {
-        if (result.kind === "ok") project.setChannel(settings.DISCORD_GUILD_ID, result.value.id);
+        if (result.kind !== "ok") return result;
+        project.setChannel(settings.DISCORD_GUILD_ID, result.value.id);
+        this.parts.onOpened(result.value.id);
         return result;
       })
       .finally(() => (this.opening = undefined)));

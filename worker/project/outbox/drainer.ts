@@ -1,3 +1,4 @@
+import type { Chores } from "./chores.ts";
 import type { Courier } from "./courier.ts";
 import type { Outbox } from "./outbox.ts";
 
@@ -5,6 +6,8 @@ import type { Outbox } from "./outbox.ts";
 const CALLS_PER_RUN = 40;
 const CALLS_PER_STEP = 3;
 const THREADS_AT_ONCE = 6;
+/** Chores take turns like one more thread. */
+const CHORES = "chores";
 
 /** Runs the outbox: one step at a time in each thread, and several threads side by side. */
 export class Drainer {
@@ -12,6 +15,7 @@ export class Drainer {
 
   constructor(
     private readonly outbox: Outbox,
+    private readonly chores: Chores,
     private readonly courier: Courier,
     private readonly now: () => number,
   ) {}
@@ -31,20 +35,25 @@ export class Drainer {
       busy.size < THREADS_AT_ONCE &&
       this.courier.calls + (busy.size + 1) * CALLS_PER_STEP <= lastCall;
 
+    const start = (key: string, step: () => Promise<void>): void => {
+      if (busy.has(key) || !hasRoom()) return;
+      busy.add(key);
+      void step()
+        .catch((error: unknown) => errors.push(error))
+        .finally(() => {
+          busy.delete(key);
+          this.wake();
+        });
+    };
+    const choreAt = (): number => (busy.has(CHORES) ? Infinity : this.chores.nextDue());
+
     for (;;) {
+      if (choreAt() <= this.now()) start(CHORES, () => this.chores.step(this.courier.rest));
       for (const thread of this.outbox.dueThreads(THREADS_AT_ONCE * 2)) {
-        if (busy.has(thread.key) || !hasRoom()) continue;
-        busy.add(thread.key);
-        void this.courier
-          .step(thread)
-          .catch((error: unknown) => errors.push(error))
-          .finally(() => {
-            busy.delete(thread.key);
-            this.wake();
-          });
+        start(thread.key, () => this.courier.step(thread));
       }
       if (busy.size === 0) break;
-      await this.wait(hasRoom() ? this.outbox.nextDue([...busy]) : Infinity);
+      await this.wait(hasRoom() ? Math.min(this.outbox.nextDue([...busy]), choreAt()) : Infinity);
     }
     if (errors.length > 0) throw errors[0];
   }

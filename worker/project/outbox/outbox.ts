@@ -80,6 +80,14 @@ export class Outbox {
     this.write(key, thread, message, { keep, expiresAt, editAt: 0 });
   }
 
+  /** For a message that changes often: its edits wait, as a header's do. False if there is none. */
+  revise(key: string, message: Message): boolean {
+    const thread = this.db.first(Key, "SELECT thread key FROM messages WHERE key = ?", key)?.key;
+    const [expiresAt, editAt] = [this.now() + LIMITS.historyMs, this.now() + SECOND_MS];
+    if (thread !== undefined) this.write(key, thread, message, { keep: false, expiresAt, editAt });
+    return thread !== undefined;
+  }
+
   has(key: string): boolean {
     return this.db.first(Key, "SELECT key FROM messages WHERE key = ?", key) !== undefined;
   }

@@ -5,6 +5,7 @@ import type { Decision, Request, State } from "./state.ts";
 export interface Click {
   interaction: string;
   user: string;
+  roles: string[];
   press: Press;
   /** From a form, once it has been submitted. */
   text?: string;

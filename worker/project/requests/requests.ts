@@ -5,18 +5,23 @@ import { renderCard } from "../../discord/render/card.ts";
 import type { Machine, Socket } from "../bridges.ts";
 import type { Conversations } from "../conversations/conversations.ts";
 import { DUE_PER_RUN, type Parts } from "../parts.ts";
+import type { Audit } from "../policy/audit.ts";
+import type { Ruling } from "../policy/policy.ts";
 import { interpret, type Click, type ClickResult } from "./clicks.ts";
 import { tellHolder } from "./holds.ts";
 import { dueAt, onAbandoned, onOutcome, onTime, onWaiting } from "./lifecycle.ts";
 import { isReplaceable, takeOver, type Merged } from "./merge.ts";
-import { blocks, isLive, type Request, type State } from "./state.ts";
+import { blocks, isLive, type Decision, type Request, type State } from "./state.ts";
 import type { RequestStore } from "./store.ts";
+
+const OVERRULED: State = { name: "open", overruled: true };
 
 /** The one path by which a request changes. */
 export class Requests {
   constructor(
     private readonly store: RequestStore,
     private readonly conversations: Conversations,
+    private readonly audit: Audit,
     private readonly parts: Parts,
   ) {}
 
@@ -53,7 +58,12 @@ export class Requests {
     if (!request || !next) return;
     // A window whose agent turned the answer away may hold a stale copy, so another goes next.
     const bridges = request.bridges.toSorted((a, b) => Number(a === bridge) - Number(b === bridge));
-    this.move({ ...request, bridges }, next);
+    // A decision that no longer stands is repeated as one that has lapsed.
+    const { state } = request;
+    const early = state.name === "decided" && this.parts.now() < state.decision.expiresAt;
+    const lapsed = next.name === "open" && next.cause === "lapsed";
+    const overruled = early && lapsed && !this.stands(request, state.decision);
+    this.move({ ...request, bridges }, overruled ? OVERRULED : next);
   }
 
   ran(machine: Machine, ref: WaitRef, ran: Ran): void {
@@ -81,17 +91,19 @@ export class Requests {
     if (intent.kind === "reopen") {
       this.move(request, intent.state);
     } else {
-      const at = this.parts.now();
-      const made = {
-        id: this.parts.newId(),
-        by: click.user,
-        at,
-        expiresAt: at + LIMITS.decisionMs,
-      };
-      const decision = { ...intent.answer, ...made };
-      this.dispatch({ ...request, state: { name: "decided", decision, delivery: "held" } });
+      const by = { kind: "person", user: click.user, roles: click.roles } as const;
+      this.decide(request, { ...intent.answer, by });
     }
     return { kind: "taken" };
+  }
+
+  /** Rules, access or auto mode have changed, for what is open or held as for what comes next. */
+  reconsider(): void {
+    for (const request of this.store.live().map((live) => this.age(live))) {
+      const { state } = request;
+      if (state.name === "open") this.offer(request);
+      else if (state.name === "decided" && state.delivery === "held") this.dispatch(request);
+    }
   }
 
   /** Takes back the decisions that have not left the relay. */
@@ -147,23 +159,50 @@ export class Requests {
     this.reveal(request.conversation);
   }
 
+  /** An open request gets its answer from the policy, or else a card. */
+  private offer(open: Request): Request {
+    const conversation = this.conversations.touch(open.conversation);
+    const { notes, ruling } =
+      conversation && open.report.ask.kind === "permission"
+        ? this.parts.policy.assess(open.report, conversation)
+        : {};
+    const request = { ...open, notes };
+    const untried = request.answered !== request.report.digest;
+    return ruling && untried ? this.decide(request, ruling) : this.show(request);
+  }
+
+  /** Where people, rules and auto mode meet. */
+  private decide(open: Request, ruling: Ruling): Request {
+    const { now, newId } = this.parts;
+    const decision = { ...ruling, id: newId(), at: now(), expiresAt: now() + LIMITS.decisionMs };
+    const state = { name: "decided", decision, delivery: "held" } as const;
+    return this.dispatch({ ...open, answered: open.report.digest, state });
+  }
+
+  private stands({ report, conversation: id }: Request, decision: Decision): boolean {
+    const conversation = this.conversations.touch(id);
+    return conversation !== undefined && this.parts.policy.stands(decision, report, conversation);
+  }
+
   /** Safe to repeat: a bridge claims each decision once, and reports the same result again. */
-  private dispatch(request: Request): void {
+  private dispatch(request: Request): Request {
     const { state, report } = request;
-    if (!isLive(state)) return;
+    if (!isLive(state)) return request;
     const socket = this.route(request);
-    if (state.name === "decided") {
-      const unsent = state.delivery === "held" ? "held" : "stalled";
-      this.move(request, { ...state, delivery: socket ? "sent" : unsent });
-    }
-    if (!socket) return;
     const { ref, digest } = report;
-    if (state.name === "decided" || state.name === "unconfirmed") {
-      const { by: _by, at: _at, ...decision } = state.decision;
-      this.parts.send(socket, { type: "decision", ref, digest, ...decision });
-    } else {
-      this.parts.send(socket, { type: "watch", ref });
+    if (state.name !== "decided" && state.name !== "unconfirmed") {
+      if (socket) this.parts.send(socket, { type: "watch", ref });
+      return request;
     }
+    const stands = this.stands(request, state.decision);
+    const held = state.name === "decided" && state.delivery === "held";
+    if (held && !stands) return this.dispatch(this.move(request, OVERRULED));
+    const { by: _by, at: _at, ...decision } = state.decision;
+    // Only the bridge knows whether it has this one already. If not, it must not take it now.
+    const expiresAt = stands ? decision.expiresAt : 0;
+    if (socket) this.parts.send(socket, { type: "decision", ref, digest, ...decision, expiresAt });
+    if (state.name === "unconfirmed") return request;
+    return this.move(request, { ...state, delivery: socket ? "sent" : held ? "held" : "stalled" });
   }
 
   private age(request: Request): Request {
@@ -172,20 +211,20 @@ export class Requests {
   }
 
   private move(from: Request, state: State): Request {
-    const request = { ...from, state, revision: from.revision + (state.name === "open" ? 1 : 0) };
-    this.show(request);
-    return request;
+    if (state.name !== "open") return this.show({ ...from, state });
+    return this.offer(this.audit.track({ ...from, state, revision: from.revision + 1 }));
   }
 
-  /** The row and its card change together, or not at all. */
-  private show(request: Request): void {
-    const { project, owners } = this.parts;
+  /** The row, its entry in the audit and its card change together, or not at all. */
+  private show(changed: Request): Request {
+    const { project, policy } = this.parts;
+    const request = this.audit.track(changed);
     this.save(request);
     this.conversations.touch(request.conversation);
-    if (request.hidden) return;
-    const card = renderCard(request, project.get().id, owners);
-    if (request.inChannel) this.parts.outbox.putNotice(request.id, card, isLive(request.state));
-    else this.conversations.put(request.conversation, request.id, card, isLive(request.state));
+    if (request.hidden || request.recorded) return request;
+    const card = renderCard(request, project.get().id, policy.approvers());
+    this.conversations.put(request.conversation, request.id, card, isLive(request.state));
+    return request;
   }
 
   private save(request: Request): void {

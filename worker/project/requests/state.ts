@@ -1,6 +1,17 @@
 import * as z from "zod";
 import { Answer, Cause, Meaning, Ran, Report } from "../../../protocol/request.ts";
+import { Actor } from "../../policy/access.ts";
+import { Finding } from "../../policy/findings.ts";
+import { Rule } from "../../policy/rule.ts";
+import { Objection } from "../../policy/verdict.ts";
 import { Machine } from "../bridges.ts";
+
+export const Decider = z.discriminatedUnion("kind", [
+  Actor.extend({ kind: z.literal("person") }),
+  z.object({ kind: z.literal("rule"), rules: z.array(Rule) }),
+  z.object({ kind: z.literal("auto") }),
+]);
+export type Decider = z.infer<typeof Decider>;
 
 const Decision = z.object({
   id: z.string(),
@@ -8,7 +19,7 @@ const Decision = z.object({
   meaning: Meaning,
   reason: z.string().optional(),
   answers: z.array(Answer).optional(),
-  by: z.string(),
+  by: Decider,
   at: z.number(),
   expiresAt: z.number(),
 });
@@ -21,6 +32,8 @@ export const State = z.discriminatedUnion("name", [
   Note.extend({
     name: z.literal("open"),
     cancelledBy: z.string().optional(),
+    /** The access, rule or auto mode behind its answer ended before that was delivered. */
+    overruled: z.boolean().optional(),
     /** The answers so far, where there are several questions. */
     answers: z.array(Answer).optional(),
   }),
@@ -40,6 +53,18 @@ export const State = z.discriminatedUnion("name", [
 ]);
 export type State = z.infer<typeof State>;
 
+/** What the project's policy has to say on a card. */
+const Notes = z.object({
+  findings: z.array(Finding),
+  /** The rule that leaves it to a person. */
+  rule: Rule.optional(),
+  /** Why auto mode, which is on, does not answer. */
+  notAuto: z.enum([...Objection.options, "prompter"]).optional(),
+  /** What Always allow would save. */
+  proposal: z.array(Rule),
+});
+export type Notes = z.infer<typeof Notes>;
+
 export const Request = z.object({
   id: z.string(),
   conversation: z.string(),
@@ -55,6 +80,13 @@ export const Request = z.object({
   /** Its card is in the channel, since it began in no conversation. */
   inChannel: z.boolean().optional(),
   ran: Ran.optional(),
+  notes: Notes.optional(),
+  /** The digest that was last answered. From then on, that content is for people only. */
+  answered: z.string().optional(),
+  /** Its current entry in the audit. */
+  entry: z.int().optional(),
+  /** It was answered automatically, and a line in a record stands for its card. */
+  recorded: z.boolean().optional(),
   createdAt: z.number(),
   expiresAt: z.number(),
 });
@@ -68,6 +100,11 @@ export function isLive(state: State): boolean {
 /** The agent cannot go on without an answer. Edits can wait for their review. */
 export function blocks({ ask }: Report): boolean {
   return ask.kind !== "review";
+}
+
+/** A diff without buttons is only there to be read. */
+export function asks({ ask }: Report): boolean {
+  return ask.kind !== "review" || ask.choices.length > 0;
 }
 
 /** The decision that has left the relay. Only its own result can then say what happened. */

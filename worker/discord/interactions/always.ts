@@ -1,0 +1,37 @@
+import { LIMITS } from "../../../protocol/limits.ts";
+import { keyOf } from "../../ids.ts";
+import { idOf } from "../../policy/rule.ts";
+import { encodePress, type Press } from "../custom-id.ts";
+import { lines } from "../markdown.ts";
+import { STYLE } from "../message.ts";
+import { ruleLine } from "../render/policy.ts";
+import { replyTo } from "./click.ts";
+import { privately, worked, type Reply } from "./replies.ts";
+import type { Act, Context } from "./schema.ts";
+
+/** Always allow, and the button that saves what it showed. */
+export async function always(act: Act, press: Press, context: Context): Promise<Reply> {
+  const { env, user, roles } = context;
+  const project = env.PROJECT.getByName(press.project);
+  const result = await project.always({ interaction: act.id, user, roles, press });
+  switch (result.kind) {
+    case "proposal": {
+      const choice = keyOf(...result.rules.map(idOf));
+      const customId = encodePress({ ...press, verb: "save", choice });
+      return privately(
+        lines(
+          "Allow this now, and save for the whole project:",
+          ...result.rules.map((rule) => ruleLine(rule)),
+          "-# It matches exactly that. For a wider rule, use `/rules add` and end it in `*`.",
+        ),
+        { buttons: [{ label: "Save and allow", style: STYLE.success, customId }] },
+      );
+    }
+    case "full":
+      return privately(`Nothing was done: a project has at most ${LIMITS.rules} rules.`);
+    case "taken":
+      return worked(act, "Saved. The card shows what comes of it, and `/rules list` the rules.");
+    default:
+      return replyTo(act, press, result);
+  }
+}

@@ -1,0 +1,129 @@
+// An owner's commands for one project: auto mode, rules and access.
+import { parseSpan } from "../../policy/auto.ts";
+import { idOf, parseRule, patternOf, Rule } from "../../policy/rule.ts";
+import { findingsIn } from "../../policy/verdict.ts";
+import type { Order, Standing } from "../../project/from-owners.ts";
+import { CONTENT_CHARS, count, lines, list, mention, plain } from "../markdown.ts";
+import { inviteLink, mayManageRoles } from "../permissions.ts";
+import { autoLine, findingsText, grantLine, ruleLine } from "../render/policy.ts";
+import { privately, suggestions, withFile, type Reply } from "./replies.ts";
+import { optionOf, subcommandOf, type Act, type Context } from "./schema.ts";
+import { projectAt, type ProjectStub } from "./survey.ts";
+
+type Handler = (act: Act, here: Here, context: Context) => Reply | Promise<Reply>;
+
+interface Here {
+  project: ProjectStub;
+  standing: Standing;
+  order: Order;
+}
+
+const SEAT_BELT =
+  "-# Risky steps still ask, as do questions, plans and reviews. That is a seat belt, not a sandbox.";
+const ORDER =
+  "-# Deny comes first, then ask and the seat belt, then allow. Rules see only what the agent asks about.";
+const EFFECTS: Rule["effect"][] = ["deny", "ask", "allow"];
+
+/** There is no default project, so these work only where the channel names one. */
+export function inProject(handle: Handler): (act: Act, context: Context) => Promise<Reply> {
+  return async (act, context) => {
+    const project = await projectAt(act, context.env);
+    const standing = await project?.standing();
+    if (!project || !standing) {
+      return privately("Run this in a project's channel, or in one of its threads.");
+    }
+    return handle(
+      act,
+      { project, standing, order: { source: act.id, user: context.user } },
+      context,
+    );
+  };
+}
+
+export const auto = inProject(async (act, { project, standing, order }) => {
+  const time = optionOf(act, "for");
+  const mode = optionOf(act, "mode") ?? (time && "on");
+  if (mode === undefined) return privately(autoLine(standing.auto));
+  const span = parseSpan(mode === "on" ? time : "");
+  if (!span.ok) return privately(`Nothing was changed. ${span.problem}`);
+  const { done, text } = await project.setAuto(order, mode === "on", span.value);
+  return privately(lines(text, done && mode === "on" && SEAT_BELT));
+});
+
+export const rules = inProject(async (act, { project, standing, order }) => {
+  const pattern = optionOf(act, "pattern") ?? "";
+  if (subcommandOf(act) === "add") {
+    const effect = Rule.shape.effect.catch("allow").parse(optionOf(act, "effect"));
+    const rule = parseRule(
+      effect,
+      Rule.shape.on.catch("command").parse(optionOf(act, "for")),
+      pattern,
+    );
+    if (!rule.ok) return privately(`Nothing was saved. ${rule.problem}`);
+    const { done, text } = await project.addRule(order, rule.value);
+    const findings = findingsText(findingsIn(rule.value));
+    const warning = findings && `⚠️ The seat belt will still ask, because this ${findings}.`;
+    return privately(done ? lines(text, warning, ORDER) : text);
+  }
+  if (subcommandOf(act) === "remove") {
+    const spelt = parseRule("deny", "command", pattern);
+    const names = spelt.ok ? [pattern, patternOf(spelt.value)] : [pattern];
+    return privately((await project.removeRule(order, names)).text);
+  }
+  return listRules(standing.rules);
+});
+
+function listRules(unsorted: Rule[]): Reply {
+  if (unsorted.length === 0) {
+    return privately("No rules yet. Use `/rules add`, or **Always allow** on a card.");
+  }
+  const all = EFFECTS.flatMap((effect) => unsorted.filter((rule) => rule.effect === effect));
+  const entries = [`**${count(all.length, "rule")}**`, ORDER, ...all.map((it) => ruleLine(it))];
+  const reply = privately(list(entries));
+  if (entries.join("\n").length < CONTENT_CHARS - 40) return reply;
+  const text = all.map((rule) => `${rule.effect} ${rule.on}: ${patternOf(rule)}\n`).join("");
+  return withFile(reply, { name: "rules.txt", text });
+}
+
+export async function suggestRules(act: Act, { env }: Context): Promise<Reply> {
+  const standing = await (await projectAt(act, env))?.standing();
+  const typed = optionOf(act, "pattern")?.toLowerCase() ?? "";
+  return suggestions(
+    (standing?.rules ?? [])
+      .map((rule) => ({ name: `${rule.effect} ${rule.on}: ${patternOf(rule)}`, value: idOf(rule) }))
+      .filter(({ name }) => name.toLowerCase().includes(typed))
+      .map(({ name, value }) => ({ name: plain(name, 100), value })),
+  );
+}
+
+export const access = inProject(async (act, { project, standing, order }, { settings }) => {
+  const [user, role, may] = ["user", "role", "may"].map((name) => optionOf(act, name));
+  const id = user ?? role;
+  if (id === undefined && may === undefined) {
+    const owners = `Owners: ${settings.OWNER_IDS.map(mention).join(" ")}`;
+    return privately(
+      list(["**Access to this project**", owners, ...standing.grants.map(grantLine)]),
+    );
+  }
+  if (id === undefined || may === undefined || (user !== undefined && role !== undefined)) {
+    return privately("Nothing was changed: give one `user` or one `role`, and what they `may` do.");
+  }
+  if (settings.OWNER_IDS.includes(id)) {
+    return privately("Nothing was changed: owners can do everything. `OWNER_IDS` names them.");
+  }
+  // The role with the server's own id is @everyone.
+  const isBot = "resolved" in act.data && act.data.resolved.users[id]?.bot;
+  if (id === settings.DISCORD_GUILD_ID || isBot) {
+    return privately("Nothing was changed: access cannot be given to a bot, or to everyone.");
+  }
+  const { done, text } = await project.setGrant(order, {
+    id,
+    kind: user === undefined ? "role" : "user",
+    approve: may === "approve" || may === "both",
+    prompt: may === "prompt" || may === "both",
+  });
+  const unable = !mayManageRoles(BigInt(act.app_permissions ?? 0));
+  const remedy = `⚠️ To change who sees this channel, the bot needs **Manage Roles**. [Grant it](${inviteLink(settings, "Manage Roles")}), then run \`/status\`.`;
+  const power = "-# Either right lets them have code run on this project's machines.";
+  return privately(lines(text, done && unable && remedy, done && may !== "nothing" && power));
+});

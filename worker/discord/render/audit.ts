@@ -1,0 +1,141 @@
+// Audit entries, for reading in Discord and for export.
+import { visible } from "../../../protocol/text.ts";
+import { patternOf } from "../../policy/rule.ts";
+import type { Answered, Entry } from "../../project/policy/audit-store.ts";
+import { code, mention } from "../markdown.ts";
+import { autoLine, deciderText, grantLine, rightsOf, ruleLine } from "./policy.ts";
+import { appliedOf, labelOf } from "./state-line.ts";
+
+/** An answer that the agent is not known to have taken. */
+const FATE: Record<Exclude<Answered["result"], "applied">, [icon: string, fate: string]> = {
+  held: ["⏸️", "waits for the machine"],
+  sent: ["📨", "sent"],
+  failed: ["❌", "failed"],
+  unconfirmed: ["❓", "not confirmed"],
+  cancelled: ["🔁", "cancelled"],
+  not_taken: ["🔁", "not taken"],
+  desk: ["🖥️", "answered at the desk"],
+  withdrawn: ["🚫", "withdrawn"],
+  expired: ["⌛", "expired"],
+};
+
+const COLUMNS = [
+  "entry",
+  "time",
+  "type",
+  "by",
+  "rules",
+  "action",
+  "kind",
+  "subject",
+  "result",
+  "cause",
+  "exit_code",
+  "machine",
+  "agent",
+  "folder",
+  "request",
+] as const;
+type Row = Partial<Record<(typeof COLUMNS)[number], string | number>>;
+
+export function answeredLine(entry: Answered, room: number): string {
+  const { by, answer = "other", kind, action, result, exitCode } = entry;
+  const verb = kind === "permission" && action !== "command" ? `${action} ` : "";
+  const what = verb + code(entry.subject, room);
+  const who = "user" in by || "rules" in by || by.kind === "auto" ? deciderText(by) : undefined;
+  const exit = exitCode ? ` · exit code ${exitCode}` : "";
+  if (result === "applied") return `${appliedOf(answer, kind)} by ${who}: ${what}${exit}`;
+  const [icon, fate] = FATE[result];
+  const chosen = who === undefined ? "" : ` (“${labelOf(answer, kind)}” from ${who})`;
+  return `${icon} ${what}: ${fate}${chosen}${exit}`;
+}
+
+export function entryLine(entry: Entry): string {
+  const time = `<t:${Math.floor(entry.at / 1000)}:f>`;
+  switch (entry.type) {
+    case "request":
+      return `${time} ${answeredLine(entry, 60)}`;
+    case "rule":
+      return `${time} ${mention(entry.user)} ${entry.added ? "added" : "removed"} the rule: ${ruleLine(entry.rule, 60)}`;
+    case "access":
+      return `${time} ${mention(entry.user)} set: ${grantLine(entry.grant)}`;
+    case "auto":
+      return `${time} ${entry.user ? `${mention(entry.user)} set:` : "Time was up:"} ${autoLine(entry)}`;
+  }
+}
+
+export function plainLine(entry: Entry): string {
+  const { time, by, action, kind, result, subject } = rowOf(entry);
+  // Indented, so that no line of a command can pass for an entry.
+  const text = visible(String(subject)).replaceAll("\n", "\n    ");
+  return `${time} ${kind}: ${action} by ${by}, ${result}\n    ${text}`;
+}
+
+export const EXPORTS = {
+  json: {
+    row: (entry: Entry): string => JSON.stringify(rowOf(entry)),
+    file: (rows: string[]): string => `{"format":1,"entries":[\n${rows.join(",\n")}\n]}\n`,
+  },
+  csv: {
+    row(entry: Entry): string {
+      const row = rowOf(entry);
+      return COLUMNS.map((name) => (name === "time" ? row.time : cell(row[name]))).join(",");
+    },
+    // The byte order mark makes Excel read UTF-8.
+    file: (rows: string[]): string => `\ufeff${[COLUMNS.join(","), ...rows].join("\r\n")}\r\n`,
+  },
+};
+
+/**
+ * An apostrophe goes before whatever a spreadsheet could take for a formula, a number or a date,
+ * and also after each character at which one in another locale would start a new cell.
+ */
+function cell(value: string | number | undefined): string {
+  if (typeof value !== "string") return String(value ?? "");
+  const text = visible(value)
+    .replace(/^(?=[^\p{L}/]|(?:true|false)$)/iu, "'")
+    .replace(/([;\t\n])(?=[ "]*[=+\-@＝＋－＠])/g, "$1'");
+  return `"${text.replaceAll('"', '""')}"`;
+}
+
+function rowOf(entry: Entry): Row {
+  const head = { entry: entry.id, time: new Date(entry.at).toISOString(), type: entry.type };
+  if (entry.type === "request") {
+    const { by, kind, subject, result, cause, machine, agent, folder, request } = entry;
+    return {
+      ...head,
+      by: "user" in by ? `user:${by.user}` : by.kind,
+      rules: "rules" in by ? by.rules.map(patternOf).join("\n") : undefined,
+      action: entry.answer,
+      kind: kind === "permission" ? entry.action : kind,
+      subject,
+      result,
+      cause,
+      exit_code: entry.exitCode,
+      machine,
+      agent,
+      folder,
+      request,
+    };
+  }
+  const made = { ...head, by: entry.user === undefined ? "time" : `user:${entry.user}` };
+  switch (entry.type) {
+    case "rule": {
+      const { rule, added } = entry;
+      const kind = `${rule.effect} ${rule.on}`;
+      return { ...made, action: added ? "add" : "remove", kind, subject: patternOf(rule) };
+    }
+    case "access": {
+      const { grant } = entry;
+      return { ...made, action: rightsOf(grant) || "none", subject: `${grant.kind}:${grant.id}` };
+    }
+    case "auto": {
+      const until = entry.until === undefined ? "turned off" : new Date(entry.until).toISOString();
+      return {
+        ...made,
+        action: entry.on ? "on" : "off",
+        subject: entry.on ? `until ${until}` : "",
+      };
+    }
+  }
+}

@@ -1,0 +1,77 @@
+// Rules, access and auto mode, in words.
+import type { Grant } from "../../policy/access.ts";
+import type { Finding } from "../../policy/findings.ts";
+import { patternOf, type Rule } from "../../policy/rule.ts";
+import type { Auto } from "../../project/policy/store.ts";
+import type { Decider, Notes } from "../../project/requests/state.ts";
+import { code, lines, mention, relativeTime } from "../markdown.ts";
+
+const FINDING: Record<Finding, string> = {
+  delete: "deletes recursively",
+  sudo: "runs as another user",
+  force_push: "force-pushes or deletes a remote branch",
+  download: "runs a download",
+  credentials: "touches credentials",
+  unsandboxed: "leaves the agent's sandbox",
+  input: "types into a running command",
+  outside: "may work or write outside the workspace",
+  settings: "changes agent, git or editor settings",
+  state: "touches the relay's own state",
+};
+
+const NOT_AUTO: Record<NonNullable<Notes["notAuto"]>, string> = {
+  kind: "it is not of a known kind",
+  unverified: "it could not be checked on the machine",
+  seat_belt: "see the warning",
+  masked: "part of it is masked",
+  unparsed: "it could not be parsed",
+  prompter: "someone who may not approve started this turn",
+};
+
+const EFFECT: Record<Rule["effect"], string> = {
+  allow: "✅ **allow**",
+  ask: "✋ **ask**",
+  deny: "⛔ **deny**",
+};
+const ON: Record<Rule["on"], string> = { command: "", read: " reading", write: " writing" };
+/** Room for the longest pattern, with its quotes. */
+const PATTERN_ROOM = 450;
+
+export function findingsText(findings: Finding[]): string {
+  return findings.map((finding) => FINDING[finding]).join(", ");
+}
+
+/** A card's warning, and why it was left to a person. */
+export function notesLines({ findings, rule, notAuto }: Notes, open: boolean): string {
+  return lines(
+    findings.length > 0 && `⚠️ **Take care:** this ${findingsText(findings)}.`,
+    open && rule && `-# It matches the rule: ${ruleLine(rule, 60)}`,
+    open && notAuto && `-# Auto mode left this to you: ${NOT_AUTO[notAuto]}.`,
+  );
+}
+
+export function ruleLine(rule: Rule, room = PATTERN_ROOM): string {
+  return `${EFFECT[rule.effect]}${ON[rule.on]} ${code(patternOf(rule), room)}`;
+}
+
+export function deciderText(by: Decider): string {
+  if (by.kind === "person") return mention(by.user);
+  if (by.kind === "auto") return "auto mode";
+  const [only, another] = by.rules;
+  return only && !another ? `the rule ${code(patternOf(only), 40)}` : `${by.rules.length} rules`;
+}
+
+export function autoLine({ on, until }: Pick<Auto, "on" | "until">): string {
+  if (!on) return "**Auto mode is off.**";
+  const end = until === undefined ? "until you turn it off" : `and ends ${relativeTime(until)}`;
+  return `⚡ **Auto mode is on**, ${end}.`;
+}
+
+export function rightsOf({ approve, prompt }: Grant): string {
+  return [approve && "approve", prompt && "prompt"].filter(Boolean).join(" and ");
+}
+
+export function grantLine(grant: Grant): string {
+  const who = grant.kind === "role" ? `<@&${grant.id}>` : mention(grant.id);
+  return rightsOf(grant) ? `${who} may ${rightsOf(grant)}.` : `${who} has no access.`;
+}

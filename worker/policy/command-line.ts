@@ -1,0 +1,172 @@
+// What a command line would start, as far as can be told from its text.
+import type { Facts } from "../../protocol/request.ts";
+import { parseShell, type Command, type Script, type Word } from "../../protocol/shell.ts";
+
+export interface CommandLine extends Script {
+  /** False if it may start something that is not listed. */
+  understood: boolean;
+  /** `commands`, and what those would start in turn: `xargs rm` also gives `rm`. */
+  started: Command[];
+}
+
+export const SHELLS = words("sh bash zsh dash ksh ash fish csh tcsh");
+/** They run text that is in another language, or that is kept for later. */
+export const OPAQUE = words("powershell pwsh cmd wsl iex invoke-expression trap alias");
+const WRAPPERS = words(`env command builtin exec nohup time timeout nice ionice stdbuf setsid xargs
+  watch sudo doas npx pnpx bunx busybox caffeinate flock noglob start start-process`);
+/** Like `npm run`, these start a package rather than any program. */
+const PACKAGE_RUNNERS = words("npx pnpx bunx");
+const NOT_A_PROGRAM = /^[-\d]|^\w+=/;
+const FIND_RUNS = /^-(?:exec|ok)(?:dir)?$/;
+/** These change the shell itself, or its variables, and so what a later part would start. */
+const SHELL_STATE = words(`eval exec command builtin source . time for in export declare typeset
+  local readonly let read readarray mapfile getopts printf test set unset shopt setopt enable hash
+  unalias bind complete compgen fc jobs wait pushd popd push-location pop-location`);
+const GIT_OPTIONS_WITH_VALUE = words("-C -c --git-dir --work-tree --namespace --config-env");
+const MAX_WRAPPED = 8;
+const MAX_NESTING = 3;
+/** A longer script is judged by its start, and left to a person. */
+const MAX_COMMANDS = 200;
+
+const WINDOWS_WORD = /"[\p{L}\p{N} _./\\:=+-]*(?<!\\)"|[\p{L}\p{N}_./\\:=+-]+/gu;
+
+export function words(list: string): Set<string> {
+  return new Set(list.split(/\s+/));
+}
+
+/** The program's bare name: `/bin/RM.exe` is `rm`. */
+export function programOf({ words: [first] }: Pick<Command, "words">): string {
+  const name = first?.text.split(/[\\/]/).at(-1) ?? "";
+  return name.toLowerCase().replace(/\.(?:exe|cmd|bat|com|ps1)$/, "");
+}
+
+export function readCommandLine(line: string, platform: Facts["platform"], depth = 0): CommandLine {
+  const script = platform === "windows" ? parseWindows(line) : parseShell(line);
+  const commands = (script?.commands ?? roughly(line)).slice(0, MAX_COMMANDS);
+  const whole = script?.commands.length === commands.length;
+  const read: CommandLine = {
+    commands: [...commands],
+    started: commands.flatMap(startedBy),
+    plain: script?.plain === true && !commands.some(changesShell),
+    understood: whole && !commands.some(({ words: [name] }) => name?.expands),
+  };
+  const seen = new Set<string>();
+  for (const command of read.started.slice()) {
+    const inner = scriptOf(command);
+    if (inner === undefined || (inner !== "unknown" && seen.has(inner.text))) continue;
+    if (inner === "unknown" || depth === MAX_NESTING) {
+      read.understood = false;
+      continue;
+    }
+    seen.add(inner.text);
+    const nested = readCommandLine(inner.text, platform, depth + 1);
+    for (const each of nested.commands) read.commands.push(each);
+    for (const each of nested.started) read.started.push(each);
+    read.plain &&= nested.plain;
+    read.understood &&= nested.understood;
+  }
+  read.plain &&= read.understood;
+  return read;
+}
+
+/** Whether the first `count` words settle which programs start, whatever the rest are. */
+export function settles(command: Command, count: number): boolean {
+  const texts = command.words.map(({ text }) => text);
+  if (count >= texts.length) return true;
+  const wraps = (text: string): boolean => {
+    const program = programOf({ words: [{ text }] });
+    return WRAPPERS.has(program) && !PACKAGE_RUNNERS.has(program);
+  };
+  const named = texts.slice(0, count).filter((text) => !NOT_A_PROGRAM.test(text));
+  const finds = programOf(command) === "find" || named.includes("find");
+  if (finds && texts.slice(count - 1).some((text) => FIND_RUNS.test(text))) return false;
+  return !(wraps(texts[0] ?? "") || finds) || !wraps(named.at(-1) ?? "");
+}
+
+/** `env A=1 make` assigns as much as `A=1 make` does. */
+function changesShell(command: Command): boolean {
+  if (SHELL_STATE.has(programOf(command))) return true;
+  return startedBy(command).some((each) => {
+    const operand = each.words.slice(1).find(({ text }) => !text.startsWith("-"));
+    return programOf(each) === "env" && operand?.text.includes("=");
+  });
+}
+
+/** The shell may be cmd, PowerShell or bash, so only what all three read alike is understood. */
+function parseWindows(line: string): Script | undefined {
+  const parts = line.trim().split(/(&&|\|\||[|;])/, 2 * MAX_COMMANDS + 1);
+  const commands: Command[] = [];
+  for (let index = 0; index < parts.length; index += 2) {
+    const part = (parts[index] ?? "").replace(/ 2>&1 ?$/, "");
+    if (!/^[ \0]*\0 *$/.test(part.replace(WINDOWS_WORD, "\0"))) return undefined;
+    const found = [...part.matchAll(WINDOWS_WORD)].map(([text]) => text);
+    // Words that touch, such as `a"b"`, are one word to some shells and two to others.
+    if (
+      found.join(" ") !== part.trim().replace(/("[^"]*")| +/g, (_, kept?: string) => kept ?? " ")
+    ) {
+      return undefined;
+    }
+    const texts = found.map((text) => ({ text: text.replaceAll('"', "") }));
+    commands.push({ words: texts, writes: [], mentions: [], fed: parts[index - 1] === "|" });
+  }
+  const assigns = commands[0]?.words[0]?.text.includes("=");
+  return { commands, plain: commands.length === 1 && !line.includes(">") && !assigns };
+}
+
+/** For a line that cannot be read: enough for a warning or a deny rule, and never for an allow. */
+function roughly(line: string): Command[] {
+  return line.split(/[;&\n\r(){}`]+/, MAX_COMMANDS).flatMap((pipeline) =>
+    pipeline.split("|", MAX_COMMANDS).map((part, index) => {
+      const texts = part.replace(/["']/g, "").split(/[\s<>]+/);
+      const found = texts.filter(Boolean).map((text) => ({ text }));
+      return { words: found, writes: [], mentions: [], fed: index > 0 };
+    }),
+  );
+}
+
+/** A wrapper's options are not known, so any of its first few operands may be the program. */
+function startedBy(command: Command): Command[] {
+  const program = programOf(command);
+  const all = command.words;
+  const begins = ({ text }: Word, index: number): boolean =>
+    program === "find"
+      ? FIND_RUNS.test(all[index - 1]?.text ?? "")
+      : WRAPPERS.has(program) && index > 0 && !NOT_A_PROGRAM.test(text);
+  const wrapped = all
+    .flatMap((word, index) => (begins(word, index) ? [index] : []))
+    .slice(0, MAX_WRAPPED)
+    .map((index) => ({ ...command, words: all.slice(index), writes: [], mentions: [] }));
+  return [command, ...wrapped].flatMap((each) => [each, ...withoutGitOptions(each)]);
+}
+
+/** `git -C x push` is `git push`. */
+function withoutGitOptions(command: Command): Command[] {
+  if (programOf(command) !== "git") return [];
+  const all = command.words;
+  let at = 1;
+  for (let text; (text = all[at]?.text)?.startsWith("-");) {
+    at += GIT_OPTIONS_WITH_VALUE.has(text) ? 2 : 1;
+  }
+  return at === 1 ? [] : [{ ...command, words: [...all.slice(0, 1), ...all.slice(at)] }];
+}
+
+/** The text that a command would run as a line of its own. */
+function scriptOf(command: Command): { text: string } | "unknown" | undefined {
+  const program = programOf(command);
+  const rest = command.words.slice(1);
+  if (OPAQUE.has(program)) return "unknown";
+  if (program === "env" && rest.some(({ text }) => /^-\w*S|^--s/.test(text))) return "unknown";
+  if (WRAPPERS.has(program) && rest.find(({ text }) => !NOT_A_PROGRAM.test(text))?.expands) {
+    return "unknown";
+  }
+  if (program === "eval" || program === "watch") {
+    const text = rest.map((word) => word.text).join(" ");
+    return program === "watch" || rest.some(({ expands }) => expands) ? "unknown" : { text };
+  }
+  if (!SHELLS.has(program) && program !== "source" && program !== ".") return undefined;
+  const option = rest.findIndex(({ text }) => /^-[a-z]*c[a-z]*$/i.test(text));
+  const script = rest.slice(option + 1).find(({ text }) => !text.startsWith("-"));
+  if (script?.expands) return "unknown";
+  if (option >= 0) return script && script === rest[option + 1] ? script : "unknown";
+  return command.fed ? "unknown" : undefined;
+}

@@ -1,0 +1,149 @@
+// The fixed order: a deny rule, then whatever needs a person, then an allow rule, then auto mode.
+import * as z from "zod";
+import { LIMITS } from "../../protocol/limits.ts";
+import { pathsOf } from "../../protocol/paths.ts";
+import type { Ask, Facts, Report } from "../../protocol/request.ts";
+import { programOf, readCommandLine, type CommandLine } from "./command-line.ts";
+import { findingsOf, MOVERS, type Finding } from "./findings.ts";
+import { Places } from "./places.ts";
+import { catches, covers, coversPath, parseRule, patternOf, type Rule } from "./rule.ts";
+
+/** Why no rule and no auto mode may allow a request. */
+export const Objection = z.enum(["kind", "unverified", "seat_belt", "masked", "unparsed"]);
+export type Objection = z.infer<typeof Objection>;
+
+export type Verdict =
+  | { kind: "deny" | "ask" | "allow"; rules: Rule[] }
+  | { kind: "person"; why: Objection }
+  /** No rule speaks of it, and nothing in it needs a person. Auto mode may answer. */
+  | { kind: "ordinary" };
+
+/** More would not fit in the message that shows them before they are saved. */
+const MAX_PROPOSED = 4;
+/** An address, a pattern or a tool's arguments, where a path was expected. */
+const NOT_A_PATH = /^\s*(?:[a-z][\w+.-]+:|[{"])|[*?]/i;
+
+/** One report, read once. */
+export class Reading {
+  readonly findings: Finding[];
+  private readonly ask: Ask;
+  private readonly places: Places;
+  private readonly line: CommandLine | undefined;
+
+  constructor(private readonly report: Pick<Report, "ask" | "facts" | "masked" | "observed">) {
+    const ask = (this.ask = report.ask);
+    const facts = report.facts ?? guessedFacts(ask);
+    const readable = ask.kind === "permission" && ask.subject !== "";
+    this.places = new Places(facts);
+    this.line =
+      readable && ask.action === "command"
+        ? readCommandLine(ask.subject, facts.platform)
+        : undefined;
+    this.findings = readable ? findingsOf(ask, this.places, this.line) : [];
+  }
+
+  verdict(rules: Rule[]): Verdict {
+    const { ask, report, line } = this;
+    if (ask.kind !== "permission" || ask.action === "other" || ask.subject.trim() === "") {
+      return { kind: "person", why: "kind" };
+    }
+    if (!report.facts || report.observed) return { kind: "person", why: "unverified" };
+
+    const denying = rules.find((rule) => rule.effect === "deny" && this.caught(rule) === "yes");
+    // Masked text is not what the agent asked for, so no rule answers it, either way.
+    if (denying) return { kind: report.masked ? "ask" : "deny", rules: [denying] };
+    const asking = rules.find((rule) => rule.effect !== "allow" && this.caught(rule) !== "no");
+    if (asking) return { kind: "ask", rules: [asking] };
+    if (this.findings.length > 0) return { kind: "person", why: "seat_belt" };
+    if (report.masked) return { kind: "person", why: "masked" };
+    const understood = line?.understood ?? !pathsOf(ask).some((path) => NOT_A_PATH.test(path));
+    if (!understood) return { kind: "person", why: "unparsed" };
+
+    const allowing = this.allowing(rules.filter(({ effect }) => effect === "allow"));
+    return allowing ? { kind: "allow", rules: allowing } : { kind: "ordinary" };
+  }
+
+  /** The narrowest rules that would allow it from now on. None, if no rule could. */
+  proposal(rules: Rule[]): Rule[] {
+    if (this.verdict(rules).kind !== "ordinary") return [];
+    const exact = new Map(this.exactRules().map((rule) => [patternOf(rule), rule]));
+    if (exact.size > MAX_PROPOSED) return [];
+    // Only what could also be typed, so that what is shown is what is saved.
+    const proposed = [...exact].flatMap(([pattern, { on }]) => {
+      const rule = parseRule("allow", on, pattern);
+      return rule.ok && !rule.value.open ? [rule.value] : [];
+    });
+    return this.verdict(proposed).kind === "allow" ? proposed : [];
+  }
+
+  private exactRules(): Rule[] {
+    const { ask, line, places } = this;
+    const exact = { effect: "allow", open: false } as const;
+    if (line) {
+      if (!line.plain || ask.subject.length > MAX_PROPOSED * LIMITS.patternChars) return [];
+      const parts = line.commands.map(({ words }) => words.map(({ text }) => text));
+      return parts.map((words) => ({ ...exact, on: "command", words }));
+    }
+    const on = ask.action;
+    if (on !== "read" && on !== "write") return [];
+    return this.paths().map(({ real }) => {
+      return { ...exact, on, words: [places.below(places.workspace, real) || real] };
+    });
+  }
+
+  private caught(rule: Rule): ReturnType<typeof catches> {
+    const { ask, line, places } = this;
+    if (rule.on === "command") {
+      const answers = new Set(line?.started.map((command) => catches(rule, command)));
+      return answers.has("yes") ? "yes" : answers.has("maybe") ? "maybe" : "no";
+    }
+    if (ask.action !== rule.on && ask.action !== "file") return "no";
+    const spellings = this.paths().flatMap(({ real, written }) => [real, written]);
+    return spellings.some((path) => coversPath(rule, path, places)) ? "yes" : "no";
+  }
+
+  /** A rule for each part, or undefined if any part has none. */
+  private allowing(rules: Rule[]): Rule[] | undefined {
+    const { ask, line, places } = this;
+    let found: (Rule | undefined)[];
+    if (line) {
+      // The machine looked for links from where the line starts, so a second `cd` is into the dark.
+      const moves = line.commands.filter((command) => MOVERS.has(programOf(command)));
+      if (!line.plain || moves.length > 1) return undefined;
+      found = line.commands.map((command) =>
+        rules.find((rule) => rule.on === "command" && covers(rule, command)),
+      );
+    } else {
+      const uses = ask.action === "file" ? ["read", "write"] : [ask.action];
+      found = this.paths().flatMap(({ real }) =>
+        uses.map((on) => rules.find((rule) => rule.on === on && coversPath(rule, real, places))),
+      );
+    }
+    const used = found.filter((rule) => rule !== undefined);
+    return used.length > 0 && used.length === found.length ? [...new Set(used)] : undefined;
+  }
+
+  private paths(): { real: string; written: string }[] {
+    const { ask, places } = this;
+    const folder = places.real(ask.folder, places.workspace);
+    return pathsOf(ask).map((path) => ({
+      real: places.real(path, folder),
+      written: places.written(path, folder),
+    }));
+  }
+}
+
+/** What the seat belt would find in anything that an allow rule for a command covers. */
+export function findingsIn(rule: Rule): Finding[] {
+  if (rule.effect !== "allow" || rule.on !== "command") return [];
+  const subject = patternOf({ ...rule, open: false });
+  const ask: Ask = { kind: "permission", action: "command", subject, folder: "/w", choices: [] };
+  // Only the machine knows where its workspace is.
+  return new Reading({ ask }).findings.filter((finding) => finding !== "outside");
+}
+
+/** Good enough for a card's warnings, and never used for an answer. */
+function guessedFacts({ folder: workspace }: Ask): Facts {
+  const platform = /^[a-z]:/i.test(workspace) ? "windows" : "posix";
+  return { platform, workspace, home: "/~", state: "/~/.gravity-relay", settings: [], links: [] };
+}
