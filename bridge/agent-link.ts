@@ -10,7 +10,7 @@ import type { Workspace } from "./workspace.ts";
 
 /** Those that are worth a word, in a status or a list of agents. */
 export function present(agents: AgentLink[]): AgentLink[] {
-  const ready = agents.filter(({ adapter }) => adapter.health().ready);
+  const ready = agents.filter(({ agent, adapter }) => !agent.asksOnly && adapter.health().ready);
   const served = new Set(ready.map(({ workspace }) => workspace));
   return agents.filter(({ adapter, workspace }) => {
     const { absent, unused } = adapter.health();

@@ -16,6 +16,10 @@ const HELP = `Gravity Relay ${VERSION}: answer your coding agent's prompts from 
   gravity-relay disable [folder]   Stop relaying the folder (default: this one)
   gravity-relay doctor [folder]    Try each link from the agent to Discord, and name what is broken
       --report                       Also write a file to share, with none of your content
+  gravity-relay agents             List the terminal agents, and which are installed
+      --json                         For a program to read
+  gravity-relay agents enable|disable <agent>
+                                   Accept, or take back, the warning on an agent that has one
   gravity-relay uninstall          Remove all that we put on this machine, and revoke its token
       --yes, --force                 Do not ask first; delete the state even if a step fails
   gravity-relay register           Register the slash commands with Discord
@@ -28,6 +32,7 @@ class UsageError extends Error {}
 
 const OPTIONS = {
   home: { type: "string" },
+  json: { type: "boolean" },
   name: { type: "string" },
   editor: { type: "string" },
   "no-extension": { type: "boolean" },
@@ -76,6 +81,15 @@ async function main(): Promise<number> {
     case "doctor": {
       const options = { home, folder: atMost(1), report: values.report ?? false };
       return (await import("./doctor.ts")).doctorCommand(options);
+    }
+    case "agents": {
+      const { listAgents, optIn } = await import("./agents.ts");
+      const [verb, agent, ...more] = rest;
+      if (verb === undefined) return listAgents(home, values.json ?? false);
+      if ((verb !== "enable" && verb !== "disable") || agent === undefined || more.length > 0) {
+        throw new UsageError("After `agents` comes nothing, or enable or disable and one agent.");
+      }
+      return optIn(home, agent, { enabled: verb === "enable", yes: values.yes ?? false });
     }
     case "uninstall": {
       atMost(0);

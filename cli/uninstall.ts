@@ -20,7 +20,16 @@ const STEPS: Undo[] = [
 ];
 
 /** All that we keep in the state folder. One that the user chose may hold their own files too. */
-const STATE = ["pairing.json", "editors.json", "folders", "joined", "claims", "journal"];
+const STATE = [
+  "pairing.json",
+  "editors.json",
+  "folders",
+  "joined",
+  "claims",
+  "journal",
+  "acp",
+  "agents",
+];
 
 interface Options {
   home: string;

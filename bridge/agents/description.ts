@@ -1,3 +1,4 @@
+import type { Describe } from "./acp/shown.ts";
 import type { Adapter, AdapterContext } from "./adapter.ts";
 import type { Hooks } from "./hooks/hooks.ts";
 
@@ -36,8 +37,14 @@ export interface Acp {
     mode?: string;
     options?: Record<string, string | boolean>;
     env?: Record<string, string>;
+    /** Sent as `_meta` when a session is made or loaded. */
+    meta?: object;
   };
   minVersion?: string;
+  /** What the protocol's own fields do not say about a call. It is laid over what they do. */
+  describe?: Describe;
+  /** After this long it denies a request by itself, so we take the request back first. */
+  patienceMs?: number;
   /** The remedies for a missing program and a missing sign-in, as sentences. */
   install: string;
   signIn: string;

@@ -1,3 +1,4 @@
+import { Pool } from "./acp/pool.ts";
 import type { Agent, Surroundings } from "./adapter.ts";
 import { installedAntigravity } from "./antigravity/index.ts";
 import type { Description, User } from "./description.ts";
@@ -19,10 +20,10 @@ export const AGENT_SETTINGS: string[] = [
 ];
 
 export function registeredAgents(surroundings: Surroundings = {}): Agent[] {
-  const user = currentUser();
+  const [user, pool] = [currentUser(), new Pool()];
   return [
     installedAntigravity(surroundings),
-    ...TERMINAL_AGENTS.map((agent) => terminalAgent(agent, user)),
+    ...TERMINAL_AGENTS.map((agent) => terminalAgent(agent, user, pool)),
   ];
 }
 

@@ -1,62 +1,85 @@
+import type { Model } from "../../protocol/conversation.ts";
 import { isAcpId } from "./acp/ids.ts";
+import { AcpPart } from "./acp/part.ts";
+import { Pool } from "./acp/pool.ts";
 import type { Adapter, Agent, Health, Order, Prepared, Sighting, WaitId } from "./adapter.ts";
 import type { Description, DeskPart, PartContext, User } from "./description.ts";
 import { findProgram } from "./programs.ts";
 
-export function terminalAgent(agent: Description, user: User): Agent {
+/** Agents that share a `pool` share its limit on children. */
+export function terminalAgent(agent: Description, user: User, pool: Pool = new Pool()): Agent {
   return {
     id: agent.id,
     name: agent.name,
     standby: true,
     async examine() {
       const path = findProgram(agent.program, user.env);
-      return path === undefined ? undefined : { state: "ok", detail: `Installed, as ${path}.` };
+      const { command, install } = agent.acp;
+      const server = findProgram(command, user.env);
+      if ((path ?? server) === undefined) return undefined;
+      // No fault, since it may be used only at the desk.
+      const lack = server ? "" : ` Starting it with /new needs ${command}. ${install}`;
+      return { state: "ok", detail: `Installed, as ${path ?? server}.${lack}` };
     },
-    start: (context) => new TerminalAgent({ ...context, agent, user }),
+    start: (context) => new TerminalAgent({ ...context, agent, user }, pool),
   };
 }
 
 /** One adapter from two parts. A conversation can move between them, but a turn or a wait cannot. */
 class TerminalAgent implements Adapter {
+  private readonly acp: AcpPart;
   private readonly desk: DeskPart | undefined;
 
-  constructor(context: PartContext) {
-    this.desk = context.agent.hooks?.start(context);
+  constructor(context: PartContext, pool: Pool) {
+    const acp = (this.acp = new AcpPart(context, pool));
+    this.desk = context.agent.hooks?.start({
+      ...context,
+      onEvent(source, event) {
+        if (event.type === "turn_start") acp.release(source.conversation);
+        context.onEvent(source, event);
+      },
+    });
   }
 
   health(): Health {
-    return this.desk?.health() ?? { ready: false, absent: true };
+    const [acp, desk] = [this.acp.health(), this.desk?.health()];
+    if (!desk || desk.absent) return acp;
+    return { ...desk, ready: desk.ready || acp.ready };
   }
 
-  async look(id: WaitId): Promise<Sighting> {
-    return this.ownerOf(id.wait)?.look(id) ?? { kind: "ended", ending: { kind: "gone" } };
+  look(id: WaitId): Promise<Sighting> {
+    return this.ownerOf(id.wait).look(id);
   }
 
   resume(conversation: string, turn: string): void {
-    this.ownerOf(turn)?.resume(conversation, turn);
+    this.ownerOf(turn).resume(conversation, turn);
   }
 
   async prepare(order: Order): Promise<Prepared> {
-    const detail = "No terminal is running this conversation.";
-    const part = await this.partFor(order);
-    return part?.prepare(order) ?? { kind: "declined", result: { result: "failed", detail } };
+    if (order.kind === "stop") return this.ownerOf(order.turn).prepare(order);
+    const { desk } = this;
+    const atDesk = order.kind === "prompt" && desk && (await desk.holds(order.conversation));
+    return (atDesk ? desk : this.acp).prepare(order);
   }
 
-  async verify(order: Order, mark: string, last: boolean): Promise<boolean> {
-    return this.ownerOf(mark)?.verify(order, mark, last) ?? false;
+  verify(order: Order, mark: string, last: boolean): Promise<boolean> {
+    return this.ownerOf(mark).verify(order, mark, last);
+  }
+
+  models(): Promise<Model[]> {
+    return this.acp.models();
+  }
+
+  changes(conversation: string): ReturnType<AcpPart["changes"]> {
+    return this.acp.changes(conversation);
   }
 
   stop(): void {
+    this.acp.stop();
     this.desk?.stop();
   }
 
-  private async partFor(order: Order): Promise<Adapter | undefined> {
-    if (order.kind === "stop") return this.ownerOf(order.turn);
-    const atDesk = order.kind === "prompt" && (await this.desk?.holds(order.conversation));
-    return atDesk ? this.desk : undefined;
-  }
-
-  private ownerOf(id: string): Adapter | undefined {
-    return isAcpId(id) ? undefined : this.desk;
+  private ownerOf(id: string): Adapter {
+    return isAcpId(id) ? this.acp : (this.desk ?? this.acp);
   }
 }

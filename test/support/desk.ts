@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import type { Editor } from "../../bridge/agents/adapter.ts";
+import type { Agent, Editor } from "../../bridge/agents/adapter.ts";
 import type { Host } from "../../bridge/agents/antigravity/discovery/index.ts";
 import { antigravity } from "../../bridge/agents/antigravity/index.ts";
 import type { Pace } from "../../bridge/agents/antigravity/pace.ts";
@@ -25,6 +25,8 @@ export interface BridgeSetup {
   timing?: Partial<Timing>;
   pace?: Partial<Pace>;
   editor?: Editor;
+  /** Beside Antigravity. */
+  agents?: Agent[];
 }
 
 export function makeFolder(name = "shop", origin?: string) {
@@ -73,11 +75,11 @@ export async function pairMachine(world: World, name = "laptop") {
       return wire;
     },
     /** A window on these folders. Retries are quicker than in the product; polling is not. */
-    open(folders: string[], host: Host, { timing, pace, editor }: BridgeSetup = {}) {
+    open(folders: string[], host: Host, { timing, pace, editor, agents = [] }: BridgeSetup = {}) {
       const bridge = new Bridge({
         home,
         folders: () => folders,
-        agents: [antigravity(host, { pace: { searchMs: 200, ...pace }, editor })],
+        agents: [antigravity(host, { pace: { searchMs: 200, ...pace }, editor }), ...agents],
         log: { info: note, warn: note },
         timing: {
           now: world.now,

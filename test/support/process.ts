@@ -59,6 +59,10 @@ export function workerdChildrenOf(parent: number) {
     .map(({ pid }) => pid);
 }
 
+export function childrenOf(parent: number) {
+  return processes().flatMap(({ pid, ppid }) => (ppid === parent ? pid : []));
+}
+
 export function isRunning(pid: number) {
   return processes().some((row) => row.pid === pid);
 }

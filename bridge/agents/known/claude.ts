@@ -3,6 +3,10 @@ import * as z from "zod";
 import type { Description } from "../description.ts";
 import { findFile, firstLineLike } from "../sessions/files.ts";
 
+const Flags = z
+  .object({ replace_all: z.boolean(), dangerouslyDisableSandbox: z.boolean() })
+  .partial();
+
 export const claude: Description = {
   id: "claude",
   name: "Claude Code",
@@ -12,8 +16,18 @@ export const claude: Description = {
   acp: {
     command: "claude-agent-acp",
     args: [],
-    // It starts in `auto`, which runs commands without asking.
-    asking: { mode: "default" },
+    asking: {
+      // It starts in `auto`, which runs commands without asking.
+      mode: "default",
+      // The model can enter plan mode by itself, where a classifier would answer in our place.
+      meta: { claudeCode: { options: { settings: { useAutoModeDuringPlan: false } } } },
+    },
+    describe({ name, rawInput }) {
+      const input = Flags.safeParse(rawInput).data;
+      if (name?.startsWith("mcp__")) return { action: "tool" };
+      if (input?.replace_all) return { note: "Every occurrence is replaced." };
+      return input?.dangerouslyDisableSandbox ? { unsandboxed: true } : undefined;
+    },
     install: "Run `npm install -g @agentclientprotocol/claude-agent-acp`.",
     signIn: "Set ANTHROPIC_API_KEY where the bridge runs.",
   },

@@ -16,6 +16,8 @@ export const codex: Description = {
     args: [],
     // It starts, and loads, in `agent`, where a model answers in our place.
     asking: { mode: "read-only" },
+    // What can run in its sandbox, it runs without asking.
+    describe: ({ kind }) => (kind === "execute" ? { unsandboxed: true } : undefined),
     install: "Run `npm install -g @agentclientprotocol/codex-acp`.",
     signIn: "Run `codex login` on that machine.",
   },

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
 import * as z from "zod";
+import { textIn } from "../acp/wire.ts";
 import type { Description } from "../description.ts";
 import { findFiles, firstLineLike, readJson } from "../sessions/files.ts";
 
@@ -17,6 +18,13 @@ export const gemini: Description = {
     command: "gemini",
     args: ["--acp"],
     asking: { mode: "default" },
+    // It sends no arguments. The title is the command, and the text starts with where it runs.
+    describe(call, folder) {
+      const here = textIn(call).startsWith(`[current working directory ${folder}]`);
+      return call.kind === "execute" && here
+        ? { action: "command", subject: call.title ?? "" }
+        : undefined;
+    },
     install: "Run `npm install -g @google/gemini-cli`.",
     signIn: "Set GEMINI_API_KEY where the bridge runs.",
   },

@@ -13,6 +13,8 @@ export const hermes: Description = {
     args: ["acp"],
     // It always asks, but only about the commands that it rates dangerous.
     asking: {},
+    // Just under the default of its `approvals.timeout`.
+    patienceMs: 295_000,
     install: "Install Hermes with its `acp` extra, and test that with `hermes acp --check`.",
     signIn: "Run `hermes` on that machine, and choose a provider.",
   },

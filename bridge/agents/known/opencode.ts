@@ -11,8 +11,18 @@ export const opencode: Description = {
   acp: {
     command: "opencode",
     args: ["acp"],
-    // It has no asking mode, and by default asks about neither.
-    asking: { env: { OPENCODE_PERMISSION: JSON.stringify({ bash: "ask", edit: "ask" }) } },
+    // It has no asking mode, and by default asks about none of these. A subagent's requests
+    // never reach the client, so one would wait for ever.
+    asking: {
+      env: {
+        OPENCODE_PERMISSION: JSON.stringify({
+          bash: "ask",
+          edit: "ask",
+          webfetch: "ask",
+          task: "deny",
+        }),
+      },
+    },
     install: "Run `npm install -g opencode-ai`.",
     signIn: "Run `opencode auth login` on that machine.",
   },

@@ -3,6 +3,7 @@ import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
+import { expect, onTestFailed } from "vitest";
 import { pairMachine } from "../../support/desk.ts";
 import { runCli, tempFolder } from "../../support/process.ts";
 import { startWorld, type WorldOptions } from "../../support/world.ts";
@@ -61,6 +62,14 @@ export async function startRig(id: string, options: WorldOptions = {}) {
   const world = await startWorld(options);
   const machine = await pairMachine(world);
   agent.env.GRAVITY_RELAY_HOME = machine.home;
+  onTestFailed(() =>
+    console.error(
+      world
+        .posts()
+        .map(({ content }) => content)
+        .join("\n\n"),
+    ),
+  );
   const cli = (...args: string[]) => runCli(args, { env: agent.env, cwd: agent.folder });
   return {
     ...world,
@@ -68,6 +77,13 @@ export async function startRig(id: string, options: WorldOptions = {}) {
     world,
     machine,
     cli,
+    /** Waits until the relay knows that `/new` can start it. */
+    async offered() {
+      const asked = { focused: "agent", options: { agent: id } };
+      await expect
+        .poll(async () => (await world.discord.autocomplete("new", asked)).choices)
+        .toHaveLength(1);
+    },
     async connect() {
       const bridge = cli("connect", agent.folder);
       await bridge.printed(/[Cc]onnected/);

@@ -13,7 +13,8 @@ const DIRECTIVE = /(RUN|SAY|CALL|HANG|FAIL)\[([^\]]*)\]/g;
  * or what `call` returned. It answers a tool's result with `Tool said: <result>`.
  */
 export async function startModel(shell: (command: string) => Call) {
-  const calls: Call[] = [];
+  const calls: (Call & { next: string })[] = [];
+  let next = "";
   /** The body of each request that offered tools. */
   const requests: string[] = [];
 
@@ -34,7 +35,9 @@ export async function startModel(shell: (command: string) => Call) {
     if (isTurn) requests.push(raw);
     const { texts, results } = isTurn ? dialect.heard(body) : { texts: [], results: [] };
     const otherwise = results.length > 0 ? `Tool said: ${results.join("\n")}` : "Scripted";
-    const [, verb, argument = otherwise] = [...texts.join("\n").matchAll(DIRECTIVE)].at(-1) ?? [];
+    const [, verb, argument = otherwise] =
+      [...[isTurn ? next : "", ...texts].join("\n").matchAll(DIRECTIVE)].at(-1) ?? [];
+    if (isTurn) next = verb === "CALL" ? calls[Number(argument)]!.next : "";
     if (verb === "FAIL") {
       return json(400, {
         type: "error",
@@ -72,7 +75,8 @@ export async function startModel(shell: (command: string) => Call) {
   return {
     url: `http://127.0.0.1:${z.object({ port: z.number() }).parse(server.address()).port}`,
     requests,
-    /** The directive that makes the model call this tool. */
-    call: (name: string, input: object) => `CALL[${calls.push({ name, input }) - 1}]`,
+    /** The directive that makes the model call this tool, and then follow the directive `next`. */
+    call: (name: string, input: object, next = "") =>
+      `CALL[${calls.push({ name, input, next }) - 1}]`,
   };
 }

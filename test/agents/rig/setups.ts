@@ -9,6 +9,7 @@ interface Place {
 
 interface Setup {
   shell(command: string): Call;
+  write(path: string, text: string): Call;
   env(place: Place): Record<string, string>;
   /** By their paths in the home folder. */
   files?(place: Place): Record<string, string | object>;
@@ -20,11 +21,14 @@ const described = (name: string) => (command: string) => ({
   name,
   input: { command, description: "Run it" },
 });
+const patch = (path: string, text: string) =>
+  `*** Begin Patch\n*** Add File: ${path}\n+${text}*** End Patch`;
 const on = (...names: string[]) => Object.fromEntries(names.map((name) => [name, "1"]));
 
 export const SETUPS: Record<string, Setup> = {
   claude: {
     shell: described("Bash"),
+    write: (file_path, content) => ({ name: "Write", input: { file_path, content } }),
     env: ({ url, tmp }) => ({
       ANTHROPIC_BASE_URL: url,
       ANTHROPIC_AUTH_TOKEN: "dummy",
@@ -42,6 +46,7 @@ export const SETUPS: Record<string, Setup> = {
   },
   cline: {
     shell: (command) => ({ name: "run_commands", input: { commands: [command] } }),
+    write: (path, text) => ({ name: "apply_patch", input: { input: patch(path, text) } }),
     env: () => ({
       CLINE_SESSION_BACKEND_MODE: "local",
       CLINE_PROVIDER: "openai-compatible",
@@ -55,6 +60,12 @@ export const SETUPS: Record<string, Setup> = {
     shell: (cmd) => ({
       name: "exec_command",
       input: { cmd, sandbox_permissions: "require_escalated", justification: "Run it" },
+    }),
+    write: (path, text) => ({
+      name: "exec_command",
+      input: {
+        cmd: `apply_patch <<'EOF'\n${patch(path, text)}\nEOF`,
+      },
     }),
     env: () => ({ SCRIPTED_KEY: "dummy" }),
     files: ({ url, folder }) => ({
@@ -82,6 +93,7 @@ trust_level = "trusted"
   },
   gemini: {
     shell: described("run_shell_command"),
+    write: (file_path, content) => ({ name: "write_file", input: { file_path, content } }),
     env: ({ url }) => ({
       GEMINI_API_KEY: "dummy",
       GOOGLE_GEMINI_BASE_URL: url,
@@ -100,6 +112,7 @@ trust_level = "trusted"
   },
   opencode: {
     shell: described("bash"),
+    write: (filePath, content) => ({ name: "write", input: { filePath, content } }),
     env: () => ({
       npm_config_offline: "true",
       ...on(

@@ -1,0 +1,102 @@
+import { spawn, spawnSync, type ChildProcessWithoutNullStreams } from "node:child_process";
+import { join } from "node:path";
+import { CHILD_MARK, type PartContext } from "../description.ts";
+
+const WINDOWS = process.platform === "win32";
+const GRACE_MS = 3000;
+const STDERR_CHARS = 16_000;
+
+/** An agent's process, with whatever it has started. */
+export class Child {
+  readonly process: ChildProcessWithoutNullStreams;
+  /** Says how it ended. Never rejects. */
+  readonly exited: Promise<string>;
+  private stderr = "";
+  private ending = false;
+
+  constructor(program: string, { agent, user, folder }: PartContext) {
+    const env: NodeJS.ProcessEnv = {
+      ...user.env,
+      ...agent.acp.asking.env,
+      HOME: user.home,
+      PWD: folder,
+      [CHILD_MARK]: "1",
+    };
+    // An editor sets it for its extensions, and it breaks any Electron program that the agent runs.
+    delete env.ELECTRON_RUN_AS_NODE;
+    // Otherwise npm's launcher would take a `node` from the workspace.
+    if (WINDOWS) env.NoDefaultCurrentDirectoryInExePath = "1";
+    const options = { cwd: folder, env, detached: !WINDOWS, windowsHide: true };
+    // A batch file needs a shell. Nothing on this line comes from outside the registry.
+    const child = (this.process = /\.(cmd|bat)$/i.test(program)
+      ? spawn([`"${program}"`, ...agent.acp.args].join(" "), { ...options, shell: true })
+      : spawn(program, agent.acp.args, options));
+    child.stdin.on("error", () => {});
+    child.stderr.setEncoding("utf8").on("data", (text: string) => {
+      this.stderr = (this.stderr + text).slice(-STDERR_CHARS);
+    });
+    this.exited = new Promise((resolve) => {
+      child.once("error", (error) => resolve(`could not be run (${error.message})`));
+      child.once("exit", (code, signal) => {
+        const how = signal ? `was ended by ${signal}` : `exited with code ${code}`;
+        // Its last words may still be in the pipes, which a grandchild could hold open for ever.
+        const timer = setTimeout(() => resolve(how), 500).unref();
+        child.once("close", () => (clearTimeout(timer), resolve(how)));
+      });
+    });
+  }
+
+  /** The line that most likely says why it failed. Whole, so that masking can recognise a secret. */
+  lastWords(): string {
+    const lines = this.stderr
+      .split(/\r?\n/)
+      .filter((line) => /\S/.test(line) && !/^\s+at /.test(line));
+    const last = this.process.exitCode ? lines.at(-1) : undefined;
+    return (lines.slice(-20).findLast((line) => /error/i.test(line)) ?? last ?? "").trim();
+  }
+
+  end(): void {
+    const { pid, stdin, exitCode, signalCode } = this.process;
+    if (this.ending || pid === undefined) return;
+    this.ending = true;
+    const running = exitCode === null && signalCode === null;
+    if (WINDOWS) {
+      if (running) endTreeOnWindows(pid);
+      return;
+    }
+    // Some agents give each command a process group of its own, and leave it running.
+    const targets = [-pid, ...(running ? descendantsOf(pid) : [])];
+    stdin.destroy();
+    for (const target of targets) signal(target, "SIGTERM");
+    const timer = setTimeout(() => signal(-pid, "SIGKILL"), GRACE_MS).unref();
+    // Once it has gone, its id may be given to a stranger.
+    void this.exited.then(() => clearTimeout(timer));
+  }
+}
+
+function signal(pid: number, name: NodeJS.Signals): void {
+  try {
+    process.kill(pid, name);
+  } catch {
+    // It has gone already.
+  }
+}
+
+/** Synchronous, like the next, because the bridge may be about to exit. */
+function descendantsOf(root: number): number[] {
+  const { stdout } = spawnSync("/bin/ps", ["-A", "-o", "ppid=,pid="], {
+    encoding: "utf8",
+    timeout: GRACE_MS,
+  });
+  const rows = [...(stdout ?? "").matchAll(/(\d+) +(\d+)/g)];
+  const found = new Set([root]);
+  for (const parent of found) {
+    for (const [, ppid, pid] of rows) if (Number(ppid) === parent) found.add(Number(pid));
+  }
+  return [...found].slice(1);
+}
+
+function endTreeOnWindows(pid: number): void {
+  const taskkill = join(process.env.SystemRoot ?? "C:\\Windows", "System32", "taskkill.exe");
+  spawnSync(taskkill, ["/pid", String(pid), "/T", "/F"], { windowsHide: true, timeout: GRACE_MS });
+}

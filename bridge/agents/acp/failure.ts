@@ -1,0 +1,43 @@
+import * as z from "zod";
+import type { Failure } from "../../../protocol/conversation.ts";
+import { messageOf } from "../../../protocol/parse.ts";
+import type { Description } from "../description.ts";
+import { RpcError } from "./wire.ts";
+
+const SIGN_IN_NEEDED = -32000;
+
+const Details = z.union([
+  z.string(),
+  z.object({ details: z.string() }).transform(({ details }) => details),
+  z.object({ message: z.string() }).transform(({ message }) => message),
+]);
+
+const CUT_SHORT = new Map<string, Failure>([
+  ["max_tokens", { cause: "context", detail: "The model reached its limit of tokens." }],
+  [
+    "max_turn_requests",
+    { cause: "other", detail: "The agent reached its limit of requests for one turn." },
+  ],
+  ["refusal", { cause: "model", detail: "The model refused to go on." }],
+]);
+
+export function failureOfStop(stopReason: string): Failure | undefined {
+  return CUT_SHORT.get(stopReason);
+}
+
+export function failureOf(error: unknown, agent: Description): Failure {
+  const detail = explain(error, agent);
+  if (/quota|rate.?limit|usage limit|credit balance|\b429\b/i.test(detail))
+    return { cause: "quota", detail };
+  const tooLong = /context (window|length)|prompt is too long/i.test(detail);
+  return { cause: tooLong ? "context" : "other", detail };
+}
+
+export function explain(error: unknown, { name, acp }: Description): string {
+  const rpc = RpcError.safeParse(error).data;
+  if (!rpc) return messageOf(error);
+  if (rpc.code === SIGN_IN_NEEDED)
+    return `${name} is not signed in. ${acp.signIn} It said: ${rpc.message}`;
+  const details = Details.safeParse(rpc.data).data;
+  return details && !rpc.message.includes(details) ? `${rpc.message}: ${details}` : rpc.message;
+}

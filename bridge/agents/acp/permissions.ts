@@ -1,0 +1,125 @@
+import type { Cause } from "../../../protocol/request.ts";
+import { Timer } from "../../timer.ts";
+import type { Delivery, Ending, Reply, Sighting, Source } from "../adapter.ts";
+import type { PartContext } from "../description.ts";
+import { promptOf, type Prompt } from "./ask.ts";
+import { isOver, merged, type Call, type PermissionRequest } from "./wire.ts";
+
+interface Open extends PermissionRequest {
+  wait: string;
+  requestId: string;
+  prompt: Prompt;
+  respond(optionId: string | undefined): void;
+  /** Our answer has been written. This is how the wait ends once the agent is known to have it. */
+  sent?: Ending;
+  timer: Timer;
+}
+
+export interface Asker {
+  context: PartContext;
+  source(): Source;
+  newId(): string;
+  hasRead(): Promise<boolean>;
+  onAllowed(toolCallId: string, wait: string): void;
+  onEnded(wait: string, ending: Ending): void;
+}
+
+/** The requests that one child has open. We are its only client, so no desk can answer first. */
+export class Permissions {
+  private readonly open = new Map<string, Open>();
+
+  constructor(private readonly asker: Asker) {}
+
+  get any(): boolean {
+    return this.open.size > 0;
+  }
+
+  ask(requestId: string, request: PermissionRequest): Promise<string | undefined> {
+    const { context } = this.asker;
+    return new Promise((respond) => {
+      const prompt = promptOf(request.toolCall, request.options, context);
+      const open = {
+        ...request,
+        wait: this.asker.newId(),
+        requestId,
+        prompt,
+        respond,
+        timer: new Timer(),
+      };
+      this.open.set(open.wait, open);
+      const { patienceMs } = context.agent.acp;
+      if (patienceMs)
+        open.timer.set(patienceMs, () => this.close(open, { kind: "gone", cause: "timed_out" }));
+      context.onWaiting({ ...this.asker.source(), wait: open.wait, ask: prompt.ask });
+    });
+  }
+
+  look(wait: string): Sighting | undefined {
+    const open = this.open.get(wait);
+    if (!open) return undefined;
+    const { prompt } = open;
+    return {
+      kind: "waiting",
+      wait: { ...this.asker.source(), wait, ask: prompt.ask },
+      answer: async (reply) => this.answer(open, prompt, reply),
+    };
+  }
+
+  /** An agent may add to a call after asking about it, or give up on it. */
+  callChanged(update: Call): void {
+    for (const open of this.open.values()) {
+      if (open.toolCall.toolCallId !== update.toolCallId) continue;
+      if (isOver(update)) this.close(open, open.sent ?? { kind: "gone" });
+      else if (!open.sent) this.revise(open, update);
+    }
+  }
+
+  /** Even if we have answered: the two messages crossed, and ours came too late. */
+  withdrawn(requestId: string): void {
+    for (const open of this.open.values()) {
+      if (open.requestId === requestId) this.close(open, { kind: "gone", cause: "cancelled" });
+    }
+  }
+
+  /** Takes back those that are unanswered. */
+  cancel(cause?: Cause): void {
+    for (const open of this.open.values())
+      if (!open.sent) this.close(open, { kind: "gone", cause });
+  }
+
+  /** `read` is whether the agent is known to have had our answers. */
+  closeAll(read: boolean): void {
+    for (const open of this.open.values())
+      this.close(open, (read && open.sent) || { kind: "gone" });
+  }
+
+  private revise(open: Open, update: Call): void {
+    const { context } = this.asker;
+    open.toolCall = merged(open.toolCall, update);
+    const prompt = promptOf(open.toolCall, open.options, context);
+    if (JSON.stringify(prompt.ask) === JSON.stringify(open.prompt.ask)) return;
+    open.prompt = prompt;
+    context.onWaiting({ ...this.asker.source(), wait: open.wait, ask: prompt.ask });
+  }
+
+  private answer(open: Open, seen: Prompt, reply: Reply): Delivery {
+    if (open.sent || !this.open.has(open.wait) || open.prompt !== seen) {
+      return { kind: "refused", cause: "changed", detail: "" };
+    }
+    const picked = seen.pick(reply);
+    if (!picked) return { kind: "refused", detail: "It takes only one of the listed answers." };
+    const sent = (open.sent = { kind: "recorded", answer: picked.meaning, answers: reply.answers });
+    open.timer.stop();
+    open.respond(picked.option?.optionId);
+    if (picked.meaning !== "deny") this.asker.onAllowed(open.toolCall.toolCallId, open.wait);
+    void this.asker.hasRead().then((read) => read && this.close(open, sent));
+    return { kind: "accepted" };
+  }
+
+  private close(open: Open, ending: Ending): void {
+    if (!this.open.delete(open.wait)) return;
+    open.timer.stop();
+    open.respond(undefined);
+    this.asker.onEnded(open.wait, ending);
+  }
+}

@@ -1,0 +1,64 @@
+import { createHash } from "node:crypto";
+import { rmSync, statSync } from "node:fs";
+import { uptime } from "node:os";
+import { join } from "node:path";
+import * as z from "zod";
+import { EVENTS } from "../../../protocol/conversation.ts";
+import { LIMITS, SECOND_MS } from "../../../protocol/limits.ts";
+import { listState, readState, writeState } from "../../state/files.ts";
+import type { PartContext } from "../description.ts";
+
+const Stored = z.object({
+  /** The agent's own id. Unset until the first prompt, since an empty session cannot be loaded. */
+  session: z.string().optional(),
+  /** The process that ran its latest turn. */
+  child: z.object({ run: z.string(), pid: z.int().min(2), at: z.number() }).optional(),
+  turn: z.object({ id: z.string(), end: EVENTS.turnEnd.optional() }).optional(),
+});
+export type Stored = z.infer<typeof Stored>;
+
+/** What every bridge on this machine knows of the conversations that one of them has run. */
+export class Records {
+  private readonly folder: string;
+
+  constructor(private readonly context: PartContext) {
+    this.folder = join(context.stateHome, "acp");
+  }
+
+  /** A damaged record is none: the agent's own store then says whose the session is. */
+  read(conversation: string): Stored | undefined {
+    try {
+      return readState(Stored, this.file(conversation));
+    } catch {
+      return undefined;
+    }
+  }
+
+  write(conversation: string, record: Stored): void {
+    writeState(this.file(conversation), record);
+  }
+
+  /** Once the relay has forgotten the conversation. */
+  prune(): void {
+    for (const file of listState(this.folder)) {
+      const age = Date.now() - (statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? Infinity);
+      if (age > LIMITS.historyMs + LIMITS.requestMs) rmSync(file, { force: true });
+    }
+  }
+
+  private file(conversation: string): string {
+    const key = JSON.stringify([this.context.agent.id, this.context.folder, conversation]);
+    return join(this.folder, `${createHash("sha256").update(key).digest("hex").slice(0, 32)}.json`);
+  }
+}
+
+/** Whether its latest turn is still going on, in some bridge's child. */
+export function isMidTurn({ child, turn }: Stored): boolean {
+  const startedUpAt = Date.now() - uptime() * SECOND_MS;
+  if (!child || !turn || turn.end || child.at < startedUpAt) return false;
+  try {
+    return process.kill(child.pid, 0);
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,109 @@
+import { Id } from "../../../protocol/request.ts";
+import type { PartContext } from "../description.ts";
+import { Child } from "./child.ts";
+import type { Connection } from "./connection.ts";
+import type { Request } from "./settings.ts";
+import { RpcError, Settings, Stopped } from "./wire.ts";
+
+const Opened = Settings.extend({ sessionId: Id });
+
+/** One child, serving one session. Every call fails with the reason once it has ended. */
+export class Server {
+  readonly ended: Promise<Error>;
+  session = "";
+  settings: Settings = {};
+  takesImages = false;
+  private readonly child: Child;
+  private readonly connection: Connection;
+  private reason: Error | undefined;
+
+  constructor(
+    program: string,
+    private readonly context: PartContext,
+    private readonly answerMs: number,
+    connect: (child: Child) => Connection,
+  ) {
+    const child = (this.child = new Child(program, context));
+    this.connection = connect(child);
+    // With its output closed it can tell us nothing, so it must not go on working.
+    void this.connection.closed.then(() => setTimeout(() => child.end(), 200).unref());
+    this.ended = child.exited.then((how) => {
+      const words = child.lastWords();
+      return this.end(`${context.agent.name} ${how}${words ? `: ${words}` : "."}`);
+    });
+  }
+
+  get pid(): number | undefined {
+    return this.child.process.pid;
+  }
+
+  /** Loads that session, or starts one. */
+  async open(session: string | undefined): Promise<void> {
+    const { agent, folder } = this.context;
+    const { agentInfo, agentCapabilities } = await this.timed(this.connection.initialize());
+    const { minVersion, install } = agent.acp;
+    if (minVersion && !isAtLeast(agentInfo?.version, minVersion)) {
+      throw new Error(`${agent.name} is version ${agentInfo?.version ?? "unknown"}. ${install}`);
+    }
+    this.takesImages = agentCapabilities.promptCapabilities.image;
+    const place = { cwd: folder, mcpServers: [], _meta: agent.acp.asking.meta };
+    if (session === undefined) {
+      const opened = await this.timed(this.connection.request("session/new", place, Opened));
+      [this.session, this.settings] = [opened.sessionId, opened];
+      return;
+    }
+    if (!agentCapabilities.loadSession)
+      throw new Error(`${agent.name} cannot resume a conversation.`);
+    this.session = session;
+    this.settings = await this.request("session/load", place, Settings);
+  }
+
+  readonly request: Request = (method, params, schema) =>
+    this.timed(this.connection.request(method, { sessionId: this.session, ...params }, schema));
+
+  /** Gives the reason that the turn stopped. */
+  async prompt(prompt: object[]): Promise<string> {
+    const turn = this.connection.request(
+      "session/prompt",
+      { sessionId: this.session, prompt },
+      Stopped,
+    );
+    return (await this.explained(turn)).stopReason;
+  }
+
+  cancel(): void {
+    this.connection.notify("session/cancel", { sessionId: this.session });
+  }
+
+  hasRead(): Promise<boolean> {
+    return this.connection.hasRead();
+  }
+
+  end(why: string): Error {
+    this.reason ??= new Error(why);
+    this.connection.close(this.reason);
+    this.child.end();
+    return this.reason;
+  }
+
+  private timed<T>(answer: Promise<T>): Promise<T> {
+    const silent = `${this.context.agent.name} did not answer in ${this.answerMs / 1000} s.`;
+    const timer = setTimeout(() => this.end(silent), this.answerMs);
+    return this.explained(answer).finally(() => clearTimeout(timer));
+  }
+
+  /** A closed pipe says less than the exit that follows it. */
+  private async explained<T>(answer: Promise<T>): Promise<T> {
+    try {
+      return await answer;
+    } catch (error) {
+      if (RpcError.safeParse(error).success || this.connection.isOpen) throw error;
+      throw this.reason ?? (await this.ended);
+    }
+  }
+}
+
+function isAtLeast(version: string | undefined, least: string): boolean {
+  const numbers = /\d+(\.\d+)+/.exec(version ?? "")?.[0];
+  return numbers !== undefined && numbers.localeCompare(least, "en", { numeric: true }) >= 0;
+}

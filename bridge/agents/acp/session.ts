@@ -1,0 +1,278 @@
+import { randomBytes } from "node:crypto";
+import type { ConversationEvent, Failure, TurnEnd } from "../../../protocol/conversation.ts";
+import { messageOf } from "../../../protocol/parse.ts";
+import { Timer } from "../../timer.ts";
+import type { Ending, Source } from "../adapter.ts";
+import type { PartContext } from "../description.ts";
+import type { Listener } from "./connection.ts";
+import { failureOf, failureOfStop } from "./failure.ts";
+import { acpId } from "./ids.ts";
+import { Permissions } from "./permissions.ts";
+import type { Member, Pool } from "./pool.ts";
+import type { Records, Stored } from "./records.ts";
+import { Server } from "./server.ts";
+import { makeItAsk, setModel } from "./settings.ts";
+import { shownOf } from "./shown.ts";
+import { Transcript } from "./transcript.ts";
+import type { Update } from "./wire.ts";
+
+export interface Keeper {
+  context: PartContext;
+  pool: Pool;
+  records: Records;
+  onWaitEnded(session: Session, wait: string, ending: Ending): void;
+  onEnded(session: Session): void;
+}
+
+interface Turn {
+  id: string;
+  startedAt: number;
+  stopAsked: boolean;
+}
+
+/** A session that is made ready is about to get its prompt, and is not ended to make room. */
+const HOLD_MS = 10_000;
+
+/** One conversation, for as long as one child runs it. */
+export class Session implements Member {
+  /** Tells this child from every other, before and after. */
+  readonly run = randomBytes(6).toString("hex");
+  readonly permissions: Permissions;
+  readonly transcript: Transcript;
+  turn: Turn | undefined;
+  private server: Server | undefined;
+  /** Loading replays the history, and a change of mode may be announced. Neither is news. */
+  private listening = false;
+  private prompted = false;
+  private title = "";
+  private count = 0;
+  private usedAt = Date.now();
+  private preparing = 0;
+  private heldUntil = 0;
+  private ended = false;
+  private readonly idle = new Timer();
+  private readonly overdue = new Timer();
+
+  /** `conversation` is empty for a new one, until it is open. */
+  constructor(
+    private readonly keeper: Keeper,
+    public conversation: string,
+    private record: Stored,
+  ) {
+    const { context } = keeper;
+    const newId = (): string => this.newId();
+    this.transcript = new Transcript({
+      newId,
+      changesIn: (call) => shownOf(call, context).changes,
+      event: (event) => this.tell(event),
+      progress: (now) =>
+        this.turn && context.onProgress(this.source(), { ...now, turn: this.turn.id }),
+    });
+    this.permissions = new Permissions({
+      context,
+      newId,
+      source: () => this.source(),
+      hasRead: async () => this.server?.hasRead() ?? false,
+      onAllowed: (call, wait) => this.transcript.allow(call, wait),
+      onEnded: (wait, ending) => keeper.onWaitEnded(this, wait, ending),
+    });
+  }
+
+  get busy(): boolean {
+    return this.turn !== undefined || this.preparing > 0;
+  }
+
+  /** False if another child has run the conversation since this one read it. */
+  knows({ child }: Stored): boolean {
+    return child?.run === this.record.child?.run;
+  }
+
+  /** Throws with the reason, and leaves nothing running. */
+  async open(program: string): Promise<Server> {
+    const { context, pool } = this.keeper;
+    return this.whilePreparing(async () => {
+      pool.join(this);
+      // Loaded only now, so that a machine that starts no agent pays nothing for it.
+      const { Connection } = await import("./connection.ts");
+      if (this.ended) throw new Error("The bridge has stopped.");
+      const server = (this.server = new Server(
+        program,
+        context,
+        pool.bounds.answerMs,
+        (child) => new Connection(child, this.listener()),
+      ));
+      void server.ended.then(({ message }) => this.end(message));
+      await server.open(this.record.session);
+      await makeItAsk(server.request, context.agent);
+      this.conversation ||= server.session;
+      return server;
+    }).catch((error: unknown) => {
+      this.end(messageOf(error));
+      throw error;
+    });
+  }
+
+  /** Before every prompt, since a turn can leave the session in another mode. */
+  ready(model: string | undefined): Promise<Server> {
+    return this.whilePreparing(async () => {
+      const { server } = this;
+      if (!server) throw new Error("The agent has not started.");
+      if (model !== undefined) await setModel(server.request, server.settings, model);
+      // Just after opening, it has been done.
+      if (this.prompted || model !== undefined)
+        await makeItAsk(server.request, this.keeper.context.agent);
+      return server;
+    });
+  }
+
+  /** Throws only if nothing was sent. */
+  prompt(text: string, blocks: object[]): void {
+    const { server } = this;
+    if (this.ended || server?.pid === undefined) throw new Error("The agent has stopped.");
+    if (this.turn) throw new Error("The agent is busy.");
+    const turn = { id: this.newId(), startedAt: Date.now(), stopAsked: false };
+    const child = { run: this.run, pid: server.pid, at: turn.startedAt };
+    this.record = { session: server.session, child, turn: { id: turn.id } };
+    this.keeper.records.write(this.conversation, this.record);
+
+    this.transcript.startTurn();
+    [this.turn, this.prompted, this.listening, this.heldUntil] = [turn, true, true, 0];
+    this.tell({ type: "turn_start", turn: turn.id, prompt: text });
+    server.prompt(blocks).then(
+      (stopReason) => {
+        this.permissions.closeAll(true);
+        // Some agents also say `cancelled` after a denial, which is no stop of ours.
+        this.endTurn(
+          turn.stopAsked && stopReason === "cancelled" ? "stopped" : "done",
+          failureOfStop(stopReason),
+        );
+      },
+      (error: unknown) => this.fail(failureOf(error, this.keeper.context.agent)),
+    );
+  }
+
+  cancel(turn: string): void {
+    if (this.turn?.id !== turn || this.turn.stopAsked) return;
+    this.turn.stopAsked = true;
+    this.server?.cancel();
+    this.permissions.cancel("cancelled");
+    this.overdue.set(this.keeper.pool.bounds.cancelMs, () => this.end("It did not stop."));
+  }
+
+  idleSince(): number | undefined {
+    const inUse = this.busy || this.permissions.any || Date.now() < this.heldUntil;
+    return inUse ? undefined : this.usedAt;
+  }
+
+  end(why: string): void {
+    if (this.ended) return;
+    this.ended = true;
+    this.keeper.pool.leave(this);
+    this.server?.end(why);
+    this.fail({ cause: "other", detail: why });
+    this.listening = false;
+    this.idle.stop();
+    this.keeper.onEnded(this);
+  }
+
+  private listener(): Listener {
+    return {
+      onUpdate: (session, update) => {
+        if (this.listening && session === this.server?.session) this.take(update);
+      },
+      onPermission: async (requestId, { toolCall, options }) => {
+        if (!this.prompted || this.ended || this.turn?.stopAsked) return undefined;
+        return this.permissions.ask(requestId, {
+          toolCall: this.transcript.call(toolCall),
+          options,
+        });
+      },
+      onWithdrawn: (requestId) => this.permissions.withdrawn(requestId),
+    };
+  }
+
+  private take(update: Update): void {
+    this.usedAt = Date.now();
+    if (update.sessionUpdate === "session_info_update") {
+      this.title = update.title;
+      return;
+    }
+    if ("toolCallId" in update) this.permissions.callChanged(update);
+    this.transcript.take(update);
+  }
+
+  private fail(failure: Failure): void {
+    this.permissions.closeAll(false);
+    if (this.turn?.stopAsked) this.endTurn("stopped");
+    else this.endTurn("failed", failure);
+  }
+
+  private endTurn(how: TurnEnd, failure?: Failure): void {
+    const { turn } = this;
+    this.transcript.endTurn();
+    if (!turn) return;
+    this.turn = undefined;
+    this.overdue.clear();
+    this.rest();
+    const tookMs = Math.max(Date.now() - turn.startedAt, 0);
+    const end = {
+      type: "turn_end",
+      turn: turn.id,
+      end: failure ? "failed" : how,
+      tookMs,
+      failure,
+    } as const;
+    this.tell(end);
+    // No text of the agent's is kept here, where it would be unmasked.
+    this.record.turn = { id: turn.id, end: { ...end, failure: undefined } };
+    this.guarded(() => this.keeper.records.write(this.conversation, this.record));
+  }
+
+  private async whilePreparing<T>(work: () => Promise<T>): Promise<T> {
+    this.preparing += 1;
+    this.listening = false;
+    try {
+      const result = await work();
+      this.heldUntil = Date.now() + HOLD_MS;
+      return result;
+    } finally {
+      this.preparing -= 1;
+      this.listening = this.prompted && !this.ended;
+      this.rest();
+    }
+  }
+
+  private rest(): void {
+    const { idleMs } = this.keeper.pool.bounds;
+    this.usedAt = Date.now();
+    const check = (): void => {
+      const leftMs = idleMs - (Date.now() - (this.idleSince() ?? Date.now()));
+      if (leftMs > 0) this.idle.set(leftMs, check);
+      else this.end("It was ended for having nothing to do.");
+    };
+    check();
+  }
+
+  private tell(event: ConversationEvent): void {
+    this.guarded(() => this.keeper.context.onEvent(this.source(), event));
+  }
+
+  /** A full disk must not leave a turn half ended, or take the editor down with it. */
+  private guarded(write: () => void): void {
+    try {
+      write();
+    } catch (error) {
+      this.keeper.context.log.warn(messageOf(error));
+    }
+  }
+
+  private source(): Source {
+    const { conversation, title, keeper } = this;
+    return { conversation, title, folders: [keeper.context.folder] };
+  }
+
+  private newId(): string {
+    this.count += 1;
+    return acpId(this.run, String(this.count));
+  }
+}

@@ -1,0 +1,139 @@
+import * as z from "zod";
+import type { ConversationEvent, Progress } from "../../../protocol/conversation.ts";
+import { LIMITS, SECOND_MS } from "../../../protocol/limits.ts";
+import type { Changes, Ran } from "../../../protocol/request.ts";
+import { Timer } from "../../timer.ts";
+import { isOver, merged, textIn, type Call, type Update } from "./wire.ts";
+
+export interface Teller {
+  newId(): string;
+  changesIn(call: Call): Changes | undefined;
+  event(event: ConversationEvent): void;
+  progress(progress: Omit<Progress, "turn">): void;
+}
+
+const CALLS_KEPT = 200;
+const EDITS_KEPT = 500;
+/** What an agent says between turns, as when a background command ends, has no end but a pause. */
+const PAUSE_MS = 2 * SECOND_MS;
+
+const code = z.int();
+const ExitCode = z.union([
+  z
+    .object({ _meta: z.object({ terminal_exit: z.object({ exit_code: code }) }) })
+    .transform((it) => it._meta.terminal_exit.exit_code),
+  z
+    .object({ rawOutput: z.object({ metadata: z.object({ exit: code }) }) })
+    .transform((it) => it.rawOutput.metadata.exit),
+]);
+const Output = z.union([
+  z.string(),
+  z
+    .array(z.object({ result: z.string() }))
+    .transform((all) => all.map(({ result }) => result).join("\n")),
+]);
+
+/** Turns a session's updates into replies, progress and the results of commands. */
+export class Transcript {
+  /** Those of the latest turn that made any. */
+  edits: Changes[] = [];
+  private editsAreOld = false;
+  private inTurn = false;
+  private text = "";
+  private messageId: string | undefined;
+  private task = "";
+  private tool = "";
+  private readonly calls = new Map<string, Call>();
+  /** The wait of each call that was allowed from afar. */
+  private readonly allowed = new Map<string, string>();
+  private readonly pause = new Timer();
+
+  constructor(private readonly teller: Teller) {}
+
+  startTurn(): void {
+    this.flush();
+    [this.inTurn, this.editsAreOld, this.task, this.tool] = [true, true, "", ""];
+  }
+
+  endTurn(): void {
+    this.flush();
+    this.inTurn = false;
+  }
+
+  take(update: Exclude<Update, { sessionUpdate: "session_info_update" }>): void {
+    if (update.sessionUpdate === "agent_message_chunk")
+      this.say(update.content.text, update.messageId ?? undefined);
+    else if (update.sessionUpdate === "plan") this.plan(update.entries);
+    else this.call(update);
+    if (this.inTurn) this.teller.progress({ task: this.task, tool: this.tool, text: this.text });
+  }
+
+  /** Gives all that is known of the call. */
+  call(update: Call): Call {
+    const { toolCallId } = update;
+    const known = this.calls.get(toolCallId);
+    const call = merged(known, update);
+    // What led up to a call is posted before the call's card.
+    if (!known) this.flush();
+    this.calls.set(toolCallId, call);
+    for (const id of this.calls.keys()) {
+      if (this.calls.size <= CALLS_KEPT) break;
+      this.calls.delete(id);
+      this.allowed.delete(id);
+    }
+    this.tool = isOver(call) || call.kind === "think" ? "" : (call.title ?? "");
+    if (isOver(update) && !(known && isOver(known))) this.finish(known, call, update);
+    return call;
+  }
+
+  allow(toolCallId: string, wait: string): void {
+    this.allowed.set(toolCallId, wait);
+  }
+
+  flush(): void {
+    const text = this.text.trim();
+    this.text = "";
+    this.pause.clear();
+    if (text !== "") this.teller.event({ type: "said", key: this.teller.newId(), text });
+  }
+
+  private say(text: string, messageId: string | undefined): void {
+    if (messageId !== this.messageId) this.flush();
+    this.messageId = messageId;
+    // Just past the limit, so that the reply is still known to have been cut.
+    if (this.text.length <= LIMITS.textBytes) this.text += text;
+    if (!this.inTurn) this.pause.set(PAUSE_MS, () => this.flush());
+  }
+
+  private plan(entries: { content: string; status: string }[]): void {
+    this.task = entries.find(({ status }) => status === "in_progress")?.content ?? "";
+    const text = entries
+      .map(
+        ({ content, status }) =>
+          `- [${status === "completed" ? "x" : " "}] ${content.replace(/\s+/g, " ")}`,
+      )
+      .join("\n");
+    if (text) this.teller.event({ type: "artifact", name: "task.md", text, changedAt: Date.now() });
+  }
+
+  private finish(known: Call | undefined, call: Call, last: Call): void {
+    const wait = this.allowed.get(call.toolCallId);
+    this.allowed.delete(call.toolCallId);
+    const ran = wait !== undefined && call.kind === "execute" && ranIn(last);
+    if (ran) this.teller.event({ type: "ran", wait, ...ran });
+
+    if (call.status !== "completed") return;
+    // The last update may put a result in the place of the diff.
+    const edit = this.teller.changesIn(call) ?? (known && this.teller.changesIn(known));
+    if (!edit) return;
+    this.edits = [...(this.editsAreOld ? [] : this.edits), edit].slice(-EDITS_KEPT);
+    this.editsAreOld = false;
+  }
+}
+
+/** ACP has no field for either, so each agent has its own. */
+function ranIn(last: Call): Ran | undefined {
+  const exitCode = ExitCode.safeParse(last).data;
+  const output = Output.safeParse(last.rawOutput).data ?? textIn(last);
+  return exitCode === undefined && output === "" ? undefined : { exitCode, output };
+}

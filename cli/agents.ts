@@ -1,0 +1,67 @@
+import { factsOf, type AgentFacts } from "../bridge/agents/facts.ts";
+import { setOptIn } from "../bridge/agents/opt-in.ts";
+import { currentUser, describedAgent, TERMINAL_AGENTS } from "../bridge/agents/registry.ts";
+import { visible } from "../protocol/text.ts";
+import { Questions } from "./terminal.ts";
+
+export function listAgents(home: string, json: boolean): number {
+  const user = currentUser();
+  const agents = TERMINAL_AGENTS.map((agent) => factsOf(agent, user, home));
+  const text = json
+    ? JSON.stringify({ home: user.home, agents }, undefined, 2)
+    : visible(agents.map(describe).join("\n\n"));
+  console.log(text);
+  return 0;
+}
+
+export async function optIn(
+  home: string,
+  id: string,
+  { enabled, yes }: { enabled: boolean; yes: boolean },
+): Promise<number> {
+  const agent = describedAgent(id);
+  const { warning } = agent.acp;
+  if (!warning)
+    throw new Error(`${agent.name} has no such switch: it is offered wherever it is installed.`);
+  if (enabled) console.log(warning);
+  if (enabled && !yes) {
+    const questions = new Questions();
+    const agreed = await questions.ask(`Let /new start ${agent.name} on this machine?`);
+    questions.close();
+    if (!agreed) {
+      console.error("Nothing was changed.");
+      return 1;
+    }
+  }
+  setOptIn(home, agent, enabled);
+  console.log(`${agent.name} can ${enabled ? "now" : "no longer"} be started from Discord.`);
+  return 0;
+}
+
+function describe({
+  id,
+  name,
+  checked,
+  terminal,
+  acp,
+  remedy,
+  hooks,
+  sessions,
+}: AgentFacts): string {
+  const { mode, options, env } = acp.asking;
+  const asking = Object.entries({ mode, ...options, ...env })
+    .flatMap(([setting, value]) => (value === undefined ? [] : `${setting}=${value}`))
+    .join(", ");
+  const rows = {
+    "/new": remedy ?? `ready: /new agent:${id}`,
+    runs: [acp.command, ...acp.args].join(" "),
+    "asks by": asking || "its own rules",
+    "at the desk": hooks ? "followed through its hooks" : "not followed",
+    sessions: sessions.path,
+    checked,
+  };
+  return [
+    `${name}: ${terminal.path ?? acp.path ?? "not installed"}`,
+    ...Object.entries(rows).map(([label, text]) => `  ${label.padEnd(12)} ${text}`),
+  ].join("\n");
+}

@@ -1,0 +1,244 @@
+// What each kind of call looks like on a card, and which option each answer picks.
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import fc from "fast-check";
+import { expect, it } from "vitest";
+import { promptOf } from "../../bridge/agents/acp/ask.ts";
+import { Call } from "../../bridge/agents/acp/wire.ts";
+import { describedAgent, TERMINAL_AGENTS } from "../../bridge/agents/registry.ts";
+import { Ask } from "../../protocol/request.ts";
+import { tempFolder } from "../support/process.ts";
+
+const KINDS = ["allow_once", "allow_always", "reject_once", "reject_always"];
+const optionsOf = (kinds: string[]) =>
+  kinds.map((kind, at) => ({ optionId: `id${at}`, name: `Label ${at}`, kind }));
+const prompt = (
+  id: string,
+  call: object,
+  kinds = ["allow_once", "reject_once"],
+  folder = "/shop",
+) =>
+  promptOf(Call.parse({ toolCallId: "1", ...call }), optionsOf(kinds), {
+    agent: describedAgent(id),
+    folder,
+  });
+const run = (rawInput: object) => ({ kind: "execute", title: "Run", rawInput });
+const text = (words: string) => [{ type: "content", content: { type: "text", text: words } }];
+const diff = (path: string, oldText: string | null = "a") => ({
+  type: "diff",
+  path,
+  oldText,
+  newText: "b",
+});
+const holding = (words: string) => expect.stringContaining(words);
+const PATCH =
+  "*** Begin Patch\n*** Update File: a.ts\n *** Move to: ../b.ts\n-x\n+y\n*** End Patch";
+
+it.each<[string, string, object, object]>([
+  [
+    "a list of words",
+    "hermes",
+    run({ command: ["sh", "-c", "echo 'a b'"] }),
+    { action: "command", subject: `sh -c 'echo '\\''a b'\\'''` },
+  ],
+  [
+    "several commands",
+    "cline",
+    run({ commands: ["ls", "pwd"] }),
+    { action: "command", subject: "ls\npwd" },
+  ],
+  [
+    "another folder",
+    "opencode",
+    run({ command: "ls", cwd: "/shop", workdir: "../x" }),
+    { folder: "/x" },
+  ],
+  [
+    "an argument that we do not know",
+    "claude",
+    run({ command: "ls", env: { A: "b" } }),
+    { action: "other", subject: holding('"A": "b"') },
+  ],
+  [
+    "leaving the sandbox",
+    "claude",
+    run({ command: "ls", dangerouslyDisableSandbox: true }),
+    { action: "command", unsandboxed: true },
+  ],
+  ["any command of Codex's", "codex", run({ command: "ls" }), { unsandboxed: true }],
+  [
+    "a title, which may be cut short",
+    "agy",
+    { kind: "execute", title: "ls" },
+    { action: "other", subject: "ls" },
+  ],
+  [
+    "a title, in another folder",
+    "gemini",
+    { kind: "execute", title: "ls", content: text("[in /etc] (x)") },
+    { action: "other", subject: holding("/etc") },
+  ],
+  [
+    "edits",
+    "codex",
+    { kind: "edit", content: [diff("/shop/a"), diff("b")] },
+    {
+      action: "write",
+      subject: "/shop/a\n/shop/b",
+      changes: { diff: holding("+++ b/a\n@@ -1,1 +1,1 @@\n-a\n+b\n") },
+    },
+  ],
+  [
+    "a name with a line break",
+    "codex",
+    { kind: "edit", content: [diff("/shop/a\n/shop/b")] },
+    { action: "other" },
+  ],
+  [
+    "an edit with no diff",
+    "hermes",
+    { kind: "edit", locations: [{ path: "/shop/a" }], rawInput: { to: "b" } },
+    { action: "other", subject: holding('"to": "b"') },
+  ],
+  [
+    "every occurrence",
+    "claude",
+    { kind: "edit", content: [diff("/shop/a")], rawInput: { replace_all: true } },
+    { note: holding("Every occurrence") },
+  ],
+  [
+    "a patch",
+    "cline",
+    { title: "apply_patch: …", rawInput: { input: PATCH } },
+    { action: "write", subject: "/shop/a.ts\n/b.ts", changes: { diff: holding(PATCH) } },
+  ],
+  [
+    "a replacement",
+    "cline",
+    { title: "editor: a", rawInput: { path: "a", old_text: "x", new_text: "y" } },
+    { action: "write", changes: { diff: holding("-x\n+y") } },
+  ],
+  [
+    "a subagent",
+    "cline",
+    { title: "spawn_agent: x", rawInput: { task: "x" } },
+    { action: "other", note: holding("without asking") },
+  ],
+  [
+    "a deletion",
+    "hermes",
+    { kind: "delete", title: "Delete", locations: [{ path: "/shop/a" }] },
+    { action: "other", subject: "Delete\n/shop/a" },
+  ],
+  [
+    "a read",
+    "claude",
+    { kind: "read", locations: [{ path: "/etc/hosts" }] },
+    { action: "read", subject: "/etc/hosts" },
+  ],
+  [
+    "a fetch",
+    "claude",
+    { kind: "fetch", rawInput: { url: "https://example.com/" } },
+    { action: "url", subject: "https://example.com/" },
+  ],
+  [
+    "an MCP tool",
+    "claude",
+    { name: "mcp__db__query", rawInput: { sql: "drop" } },
+    { action: "tool", subject: holding("drop") },
+  ],
+  ["nothing to show", "claude", {}, { subject: "", choices: [{ meaning: "deny" }] }],
+  [
+    "too much to show",
+    "claude",
+    run({ command: "x".repeat(100_001) }),
+    { note: holding("Too large"), choices: [{ meaning: "deny" }] },
+  ],
+])("%s", (_, id, call, ask) => {
+  expect(prompt(id, call).ask).toMatchObject(ask);
+});
+
+it("says when a write replaces a file, and shows a rewrite of any size", () => {
+  const folder = tempFolder();
+  writeFileSync(join(folder, "a"), "precious");
+  expect(
+    prompt("claude", { kind: "edit", content: [diff("a", null)] }, undefined, folder).ask.note,
+  ).toMatch(/is replaced/);
+  const rewrite = {
+    type: "diff",
+    path: "a",
+    oldText: "x\n".repeat(1500),
+    newText: "y\n".repeat(1600),
+  };
+  expect(prompt("claude", { kind: "edit", content: [rewrite] }).ask.changes?.files).toEqual([
+    { path: "a", added: 1600, removed: 1500 },
+  ]);
+});
+
+it("a plan cannot be approved into another mode", () => {
+  const { ask } = prompt("claude", { kind: "switch_mode", rawInput: { plan: "# Plan" } }, KINDS);
+  expect(ask).toMatchObject({
+    kind: "plan",
+    subject: "# Plan",
+    choices: [{ meaning: "allow_once" }, { meaning: "deny" }],
+  });
+});
+
+it("several ways to allow make a question, which takes only a listed answer", () => {
+  const { ask, pick } = prompt("agy", { title: "Which?" }, [
+    "allow_once",
+    "allow_once",
+    "reject_once",
+  ]);
+  expect(ask.questions).toMatchObject([
+    { text: "Which?", options: [{ text: "Label 0" }, { text: "Label 1" }] },
+  ]);
+  const chosen = [ask.questions![0]!.options[1]!.id];
+  expect(pick({ choice: "answer", answers: [{ options: chosen }] })?.option?.optionId).toBe("id1");
+  expect(pick({ choice: "answer", answers: [{ options: [], text: "Neither" }] })).toBeUndefined();
+  expect(pick({ choice: "deny" })?.option?.optionId).toBe("id2");
+});
+
+it("for any call and options, the ask is valid, and each answer picks an option of its own kind", () => {
+  const kindOf = { allow_once: "allow_once", allow_lasting: "allow_always", deny: "reject_once" };
+  const call = fc.record(
+    {
+      kind: fc.constantFrom("execute", "edit", "read", "fetch", "switch_mode"),
+      title: fc.oneof(
+        fc.jsonValue(),
+        fc.constantFrom("editor: a", "apply_patch: a", "read_files: a"),
+      ),
+      content: fc.oneof(
+        fc.jsonValue(),
+        fc.string().map(text),
+        fc.string().map((path) => [diff(path)]),
+      ),
+      locations: fc.oneof(
+        fc.jsonValue(),
+        fc.array(fc.record({ path: fc.string({ unit: "binary" }) })),
+      ),
+      rawInput: fc.dictionary(
+        fc.constantFrom("command", "commands", "cwd", "url", "input"),
+        fc.oneof(fc.string(), fc.jsonValue()),
+      ),
+    },
+    { requiredKeys: ["kind"] },
+  );
+  const property = fc.property(
+    fc.constantFrom(...TERMINAL_AGENTS),
+    call,
+    fc.array(fc.constantFrom(...KINDS)),
+    ({ id }, given, kinds) => {
+      const { ask, pick } = prompt(id, given, kinds);
+      expect(Ask.parse(ask).choices.at(-1)?.meaning).toBe("deny");
+      for (const { id: choice, meaning } of ask.choices) {
+        const kind = Object.entries(kindOf).find(([key]) => key === meaning)![1];
+        const { option } = pick({ choice })!;
+        expect(option?.kind).toBe(meaning === "deny" && !kinds.includes(kind) ? undefined : kind);
+        expect(meaning !== "allow_lasting" || ask.note!.includes(option!.name)).toBe(true);
+      }
+    },
+  );
+  fc.assert(property, { seed: 7, numRuns: 300 });
+});

@@ -1,0 +1,152 @@
+// What the bridge relies on in every adapter.
+import { describe, expect, it } from "vitest";
+import { antigravity } from "../bridge/agents/antigravity/index.ts";
+import { setOptIn } from "../bridge/agents/opt-in.ts";
+import { describedAgent, registeredAgents } from "../bridge/agents/registry.ts";
+import { hostOf, simulate } from "./support/desk.ts";
+import { mount, mountStandIn, promptOrder, type Mounted } from "./support/mount.ts";
+import { tempFolder } from "./support/process.ts";
+
+/** The agent's side of one conversation. */
+interface Side {
+  /** Gives what the agent has taken as the answer: true for each allow, false for each denial. */
+  askCommand(command: string): () => boolean[];
+  say(text: string): void;
+  finish(): void;
+}
+
+interface Subject {
+  bridge: Mounted;
+  folder: string;
+  restart(): Mounted;
+  prompts(): string[];
+  sideOf(conversation: string, prompt: string): Promise<Side>;
+}
+
+async function simulated(): Promise<Subject> {
+  const place = { folder: tempFolder(), stateHome: tempFolder() };
+  const sim = await simulate({ folders: [place.folder] });
+  const restart = () => mount(antigravity(hostOf(sim)), place);
+  return {
+    ...place,
+    bridge: restart(),
+    restart,
+    prompts: () => sim.conversations.flatMap(({ prompts }) => prompts.map(({ text }) => text)),
+    async sideOf(conversation) {
+      const chat = sim.conversations.find(({ id }) => id === conversation)!;
+      chat.think();
+      return {
+        askCommand(command) {
+          const wait = chat.askCommand(command);
+          return () => wait.answers.map(() => wait.ran > 0);
+        },
+        say: (text) => chat.say(text),
+        finish: () => chat.finish(),
+      };
+    },
+  };
+}
+
+async function overAcp(id: string): Promise<Subject> {
+  const rig = await mountStandIn(id);
+  setOptIn(rig.stateHome, describedAgent(id), true);
+  return {
+    bridge: rig,
+    folder: rig.folder,
+    restart: () => rig.another(),
+    prompts: () => rig.prompts().map(({ prompt }) => prompt[0].text),
+    async sideOf(_, prompt) {
+      const peer = await rig.prompted(prompt);
+      return {
+        askCommand(command) {
+          const { answers } = peer.askCommand(command);
+          const kinds = () => answers().flatMap((option) => peer.profile.options[option] ?? []);
+          return () => kinds().map((kind) => kind === "allow_once");
+        },
+        say: (text) => peer.say(text),
+        finish: () => peer.finish(),
+      };
+    },
+  };
+}
+
+describe.each(registeredAgents().map(({ id }) => id))("%s", (id) => {
+  async function begin() {
+    const subject = await (id === "antigravity" ? simulated() : overAcp(id));
+    const { bridge } = subject;
+    await expect.poll(() => bridge.adapter.health().ready).toBe(true);
+    const { conversation = "" } = await bridge.order({ kind: "start" });
+    expect(await bridge.adapter.prepare(promptOrder(conversation, "Never sent"))).toHaveProperty(
+      "kind",
+      "ready",
+    );
+    expect((await bridge.order(promptOrder(conversation, "First"))).result).toBe("delivered");
+    const side = await subject.sideOf(conversation, "First");
+    await expect.poll(() => bridge.told("turn_start")).toMatchObject([{ prompt: "First" }]);
+    return { ...subject, conversation, side };
+  }
+
+  it("shows a command whole, carries each answer once, and tells the turn in order", async () => {
+    const { bridge, side, conversation, folder, prompts } = await begin();
+    const command = `printf '%s' "${"long ".repeat(500)}"\nrm -r é`;
+    const allowed = side.askCommand(command);
+    const wait = await bridge.waitFor("printf");
+    const ask = { kind: "permission", action: "command", subject: command };
+    expect(wait).toMatchObject({ conversation, folders: [folder], ask });
+    expect(await bridge.adapter.look(wait)).toMatchObject({
+      kind: "waiting",
+      wait: { ask: wait.ask },
+    });
+    expect(await bridge.order(promptOrder(conversation, "Too soon"))).toEqual({ result: "busy" });
+    const elsewhere = await bridge.adapter.look({ ...wait, conversation: "another" });
+    expect([elsewhere.kind === "waiting", allowed()]).toEqual([false, []]);
+
+    expect(await bridge.answer(wait, "allow_once")).toEqual({ kind: "accepted" });
+    expect(await bridge.endingOf(wait)).toMatchObject({ kind: "recorded", answer: "allow_once" });
+    await expect.poll(() => bridge.missing.map((each) => each.wait)).toContain(wait.wait);
+
+    const denied = side.askCommand("echo second");
+    const second = await bridge.waitFor("echo second");
+    expect(second.wait).not.toBe(wait.wait);
+    const stale = await bridge.adapter.look(second);
+    await bridge.answer(second, "deny");
+    expect(await bridge.endingOf(second)).toMatchObject({ kind: "recorded", answer: "deny" });
+    const allow = second.ask.choices.find(({ meaning }) => meaning === "allow_once")!.id;
+    const late = stale.kind === "waiting" && (await stale.answer({ choice: allow }));
+    expect(late).toMatchObject({ kind: expect.stringMatching(/refused|unknown/) });
+
+    side.say("All done.");
+    side.finish();
+    expect(await bridge.turnEnd()).toMatchObject({ end: "done" });
+    const story = bridge.events.filter(({ type }) => type !== "ran");
+    expect(story).toMatchObject([
+      { type: "turn_start" },
+      { text: "All done." },
+      { type: "turn_end" },
+    ]);
+    expect([allowed(), denied(), prompts()]).toEqual([[true], [false], ["First"]]);
+  });
+
+  it("stops only the turn that was named, and goes on after a restart with nothing retold", async () => {
+    const { bridge, side, conversation, restart, sideOf } = await begin();
+    side.say("An old reply");
+    const stopped = side.askCommand("echo before");
+    const wait = await bridge.waitFor("echo before");
+    const { turn } = bridge.told("turn_start")[0]!;
+    expect((await bridge.stopTurn(conversation)).result).toBe("delivered");
+    expect(await bridge.turnEnd()).toMatchObject({ end: "stopped" });
+    expect(await bridge.endingOf(wait)).toMatchObject({ kind: "gone" });
+    bridge.adapter.stop();
+
+    const next = restart();
+    await expect.poll(() => next.adapter.health().ready).toBe(true);
+    expect(await next.endingOf(wait)).toMatchObject({ kind: "gone" });
+    expect((await next.order(promptOrder(conversation, "Second"))).result).toBe("delivered");
+    (await sideOf(conversation, "Second")).askCommand("echo after");
+    const later = await next.waitFor("echo after");
+    expect(later.wait).not.toBe(wait.wait);
+    expect([next.said(), stopped()]).toEqual([[], []]);
+    expect((await next.order({ kind: "stop", conversation, turn })).result).toBe("failed");
+    expect((await next.adapter.look(later)).kind).toBe("waiting");
+  });
+});
