@@ -223,7 +223,8 @@ export class Requests {
     this.conversations.touch(request.conversation);
     if (request.hidden || request.recorded) return request;
     const card = renderCard(request, project.get().id, policy.approvers());
-    this.conversations.put(request.conversation, request.id, card, isLive(request.state));
+    if (request.inChannel) this.parts.outbox.putNotice(request.id, card, isLive(request.state));
+    else this.conversations.put(request.conversation, request.id, card, isLive(request.state));
     return request;
   }
 
