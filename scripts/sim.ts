@@ -1,0 +1,41 @@
+// Bundles the relay and the bridge with simulated surroundings, and runs the result.
+import { spawnSync } from "node:child_process";
+import { join, resolve } from "node:path";
+import { build, type Plugin } from "esbuild";
+
+const PLATFORM = resolve("test/sim/platform");
+const OUTFILE = "node_modules/.cache/gravity-relay/sim.mjs";
+
+/** A module, what stands in for it, and for which of its importers. */
+const STAND_INS: [RegExp, string, RegExp][] = [
+  [/^cloudflare:workers$/, "workers.ts", /./],
+  [/^ws$/, "link.ts", /./],
+  [/^node:crypto$/, "crypto.ts", /[\\/](bridge|sandbox)[\\/]/],
+  [/^node:fs$/, "disk.ts", /[\\/]bridge[\\/]((state|waits)[\\/])?[\w-]+\.ts$/],
+];
+
+const standIns: Plugin = {
+  name: "stand-ins",
+  setup(bundler) {
+    for (const [filter, file, importers] of STAND_INS) {
+      bundler.onResolve({ filter }, ({ importer }) =>
+        importers.test(importer) ? { path: join(PLATFORM, file) } : undefined,
+      );
+    }
+  },
+};
+
+await build({
+  entryPoints: ["test/sim/main.ts"],
+  outfile: OUTFILE,
+  bundle: true,
+  platform: "node",
+  format: "esm",
+  packages: "external",
+  plugins: [standIns],
+  logLevel: "error",
+});
+const { status } = spawnSync(process.execPath, [OUTFILE, ...process.argv.slice(2)], {
+  stdio: "inherit",
+});
+process.exitCode = status ?? 1;

@@ -1,0 +1,94 @@
+// The strict Discord stand-in, reached without a socket, and its bad weather.
+import { Api } from "../../sandbox/discord/rest/api.ts";
+import type { Fault } from "../../sandbox/discord/rest/faults.ts";
+import { DEFAULT_RATES, RateLimits } from "../../sandbox/discord/rest/rate-limits.ts";
+import { World, type Message } from "../../sandbox/discord/world.ts";
+import { between, chance, clock, pick } from "./platform/clock.ts";
+import { check, count, trace } from "./record.ts";
+
+const MOST_LATENCY_MS = 150;
+const MOST_WAIT_MS = 20_000;
+
+export const WEATHER = {
+  "429": (): Fault => ({
+    kind: "rateLimit",
+    retryAfter: pick([0.3, 2, MOST_WAIT_MS / 1000])!,
+    global: chance(0.3),
+  }),
+  "429 as HTML": (): Fault => ({ kind: "ban" }),
+  "5xx as HTML": (): Fault => ({ kind: "status", status: pick([500, 502, 503])! }),
+  "5xx as JSON": (): Fault => ({ kind: "error", status: 500, code: 0 }),
+  "no answer": (): Fault => ({ kind: "hangUp" }),
+  "success without an answer": (): Fault => ({ kind: "actThenHangUp" }),
+};
+
+interface Init {
+  method: string;
+  headers: Record<string, string>;
+  body?: string;
+  signal: AbortSignal;
+}
+
+export class Discord {
+  readonly world = new World("0".repeat(64), 120_000);
+  weather = { until: 0, share: 0, fault: WEATHER["no answer"] };
+  private calledAt = 0;
+  private excusedUntil = 0;
+  private readonly api = new Api(
+    this.world,
+    new RateLimits(this.world, DEFAULT_RATES, 2 * MOST_LATENCY_MS + 20),
+    [],
+  );
+
+  constructor(private readonly onWritten: (message: Message) => void) {}
+
+  /** An object that is evicted with a call out never hears of the limit in its answer. */
+  evicted() {
+    const calling = clock.now - this.calledAt < 3 * MOST_LATENCY_MS;
+    if (calling) this.excusedUntil = clock.now + MOST_WAIT_MS + 3 * MOST_LATENCY_MS;
+  }
+
+  readonly fetch = (url: string, init: Init) =>
+    new Promise((resolve, reject) => {
+      init.signal.onabort = () => reject(new Error("Aborted"));
+      this.calledAt = clock.now;
+      const latency = between(20, MOST_LATENCY_MS);
+      void clock
+        .call(latency, clock.outside, () => this.serve(url, init))
+        .then((reply) => {
+          if (reply) resolve(reply);
+          // A connection that has died is noticed at once, or only by the caller's time-out.
+          else if (chance(0.5)) reject(new Error("The connection was lost"));
+        });
+    });
+
+  private async serve(url: string, { method, headers, body = "" }: Init) {
+    const { api, world, weather } = this;
+    if (clock.now < weather.until && chance(weather.share)) {
+      api.faults.inject({ match: () => true, fault: weather.fault() });
+      count("fault: a call to Discord that met one");
+    }
+    let reply;
+    const request = Object.assign([Buffer.from(body)], { url, method, headers });
+    const writeHead = (status: number, sent: Record<string, string>) => ({
+      end(text: string) {
+        const get = (name: string) => sent[name] ?? null;
+        reply = { status, headers: { get }, text: async () => text };
+      },
+    });
+    await Reflect.apply(api.serve, api, [request, { writeHead, destroy() {} }]);
+
+    const { path, status, fault, route } = api.calls.pop()!;
+    trace(`discord ${method} ${path} ${status} ${fault ?? ""}`);
+    const broken = world.violations
+      .splice(0)
+      .filter((violation) => clock.now > this.excusedUntil || !violation.endsWith("ran out"));
+    check(broken.length === 0, "Discord's rules", broken.join());
+    this.calledAt = clock.now;
+    if (status === 200 && method !== "GET" && /messages(\/:message)?$/.test(route)) {
+      const [, , channel, , id = world.channels.get(channel!)?.lastMessageId] = path.split("/");
+      this.onWritten(world.messages.get(id!)!);
+    }
+    return reply;
+  }
+}

@@ -1,0 +1,123 @@
+// Once the faults stop, everything must settle. Long after, nothing may be left.
+import { DAY_MS, HOUR_MS, LIMITS, MINUTE_MS } from "../../protocol/limits.ts";
+import type { Message } from "../../sandbox/discord/world.ts";
+import type { Chat, Step } from "./agent.ts";
+import { COMMAND, isCard, isReceipt, PROMPT } from "./ledger.ts";
+import { buttonsOf } from "./people.ts";
+import { clock } from "./platform/clock.ts";
+import { allFiles } from "./platform/disk.ts";
+import { network } from "./platform/link.ts";
+import { check, count, trace } from "./record.ts";
+import type { Scene } from "./scene.ts";
+
+/** What stays for as long as a project is in use. */
+const LASTING = ["schema_version", "project", "targets", "rules", "grants", "auto"];
+const STATE = /\*\*(Allowed|Denied|Answered at the desk|Withdrawn|Expired|Not confirmed|Failed)/;
+
+export async function settle(scene: Scene) {
+  const { discord, desks, windows, ledger, people, world } = scene;
+  trace("the faults stop");
+  discord.weather.until = 0;
+  network.downUntil.clear();
+  for (const desk of desks) desk.flaky = 0;
+  for (const window of windows) {
+    window.process.fuse = Infinity;
+    if (!window.process.alive) window.start(0);
+  }
+  const asleepMs = Math.max(0, ...desks.map(({ computer }) => computer.wakesAt - clock.now));
+  // Longer than the longest pause between two tries at Discord.
+  await clock.advance(asleepMs + 8 * MINUTE_MS);
+
+  const cardOf = (step: Step) =>
+    [...world.messages.values()].find(
+      (message) => isCard(message) && COMMAND.exec(message.content)?.[1] === step.name,
+    );
+  const answered = [...ledger.steps.values()].filter((step) => {
+    if (step.ending) return false;
+    const card = cardOf(step);
+    const open = card && buttonsOf(card).some(({ label }) => label === "Allow once");
+    const stuck = /Not confirmed|Expired/.test(card?.content ?? "");
+    const shown = open ? card.content.includes(step.command) : stuck;
+    check(
+      shown,
+      "lost",
+      `${step.command} waits, and its card says ${JSON.stringify(card?.content)}`,
+    );
+    if (open) void people.press({ ...card }, "Allow once");
+    return open;
+  });
+  await clock.advance(MINUTE_MS);
+  for (const { taken, command } of answered) check(taken, "lost", `the answer to ${command}`);
+
+  // Each turn that ends lets one more queued prompt go.
+  for (let quiet = 0; quiet < 2; quiet++) {
+    for (const chat of people.chats.filter(({ turn }) => turn)) {
+      chat.desk.endTurn(chat, "done");
+      quiet = 0;
+    }
+    await clock.advance(40_000);
+  }
+
+  for (const step of ledger.steps.values()) judgeCard(scene, step, cardOf(step));
+  for (const chat of people.chats) judgeThread(scene, chat);
+  judgePrompts(scene);
+  const journalled = allFiles().filter((file) => /\/journal\/.*json$/.test(file));
+  check(journalled.length === 0, "unsettled", `the journal holds ${journalled.join()}`);
+  for (const { bridge } of windows) {
+    const status = bridge?.status();
+    const calm = status?.state.name === "online" && status.openRequests === 0;
+    check(calm, "unsettled", JSON.stringify(status));
+  }
+}
+
+export async function outlast({ windows, desks, projects }: Scene) {
+  for (const { chats } of desks) chats.length = 0;
+  for (const window of windows) window.process.kill();
+  await clock.advance(LIMITS.requestMs + LIMITS.historyMs + 2 * DAY_MS);
+  for (const { sql, alarmAt } of projects()) {
+    const left = sql.counts().filter(([table]) => !LASTING.some((name) => name === table));
+    check(left.length === 0 && alarmAt === null, "left over", JSON.stringify([left, alarmAt]));
+  }
+  for (const window of windows) window.start(0);
+  await clock.advance(HOUR_MS / 1000);
+  const left = allFiles().filter((file) => /\/(claims|journal)\/|\.tmp$/.test(file));
+  check(left.length === 0, "left over", left.join());
+}
+
+function judgeCard({ world }: Scene, { name, taken, chat }: Step, card: Message | undefined) {
+  const state = STATE.exec(card?.content ?? "")?.[1];
+  const recorded = [...world.messages.values()].some(({ content }) => content.includes(`${name} `));
+  check(recorded || taken?.from !== "relay", "lost", `${name} was answered, and left no trace`);
+  count(`outcome: request ${card ? state : recorded ? "answered by a rule" : "never shown"}`);
+  if (!card) return;
+  check(state && card.components.length === 0, "unsettled", card.content);
+  const header = world.messages.get(card.channelId)?.content;
+  check(header?.includes(`\`${chat.name}\``), "crossed", `${name} is under ${header}`);
+}
+
+function judgeThread({ world, people, quiet }: Scene, chat: Chat) {
+  const messages = [...world.messages.values()];
+  const headers = messages.filter(({ content }) => content.includes(`**\`${chat.name}\`**`));
+  check(headers.length <= 1, "shown twice", `the header of ${chat.name}`);
+  const thread = messages.filter(({ channelId }) => people.chatAt(channelId) === chat);
+  const shown = thread.map(({ content }) => content).filter((text) => text.startsWith("reply-"));
+  const said = chat.events.flatMap((event) => (event.type === "said" ? event.text : []));
+  // At the desk, most replies are rightly never posted.
+  const wanted = quiet ? said.filter((text) => shown.includes(text)) : said;
+  check(shown.join() === wanted.join(), "order", `${shown.join()} for ${wanted.join()}`);
+  const running = [...headers, ...thread].find(({ content }) =>
+    /Working|Out of touch|Offline|Waiting for you|Stopping/.test(content),
+  );
+  check(!running, "unsettled", `${chat.name} still says ${running?.content}`);
+}
+
+function judgePrompts({ world, ledger }: Scene) {
+  const receipts = [...world.messages.values()].filter(isReceipt);
+  for (const [text, { acknowledged, delivered }] of ledger.prompts) {
+    const receipt = receipts.find(({ content }) => PROMPT.exec(content)?.[0] === text)?.content;
+    const state = /Delivered|Not delivered|Not confirmed|Cancelled|Lapsed/.exec(receipt ?? "")?.[0];
+    check(receipt || !(acknowledged || delivered), "lost", `${text} has no receipt`);
+    check(state || !receipt, "unsettled", receipt ?? "");
+    count(`outcome: prompt ${state ?? "refused"}`);
+  }
+}

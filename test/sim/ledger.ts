@@ -1,0 +1,129 @@
+// What people have agreed to, and the promises that are checked against it at every step.
+import type { Order } from "../../bridge/agents/adapter.ts";
+import { LIMITS, MINUTE_MS } from "../../protocol/limits.ts";
+import type { Meaning } from "../../protocol/request.ts";
+import type { Message } from "../../sandbox/discord/world.ts";
+import type { Chat, Step, Witness } from "./agent.ts";
+import { clock } from "./platform/clock.ts";
+import { check, trace } from "./record.ts";
+
+/** A click, on a card that showed `command`. */
+export interface Consent {
+  command: string;
+  meaning: Meaning;
+  at: number;
+  /** The relay has said that it took it. */
+  taken?: boolean;
+}
+
+/** A rule or auto mode, for as long as it may have been in force. */
+export interface Standing {
+  program: string;
+  meaning: Meaning;
+  folder: string;
+  until: number;
+}
+
+export interface Prompt {
+  chat: Chat;
+  acknowledged: boolean;
+  delivered: boolean;
+  /** Its receipt has said that it will never be sent. */
+  ended: boolean;
+}
+
+export const COMMAND = /[a-z]+ (job-\d+) v\d+/;
+export const PROMPT = /prompt-\d+/;
+
+export class Ledger implements Witness {
+  readonly steps = new Map<string, Step>();
+  readonly consents = new Set<Consent>();
+  readonly standing: Standing[] = [];
+  readonly prompts = new Map<string, Prompt>();
+  readonly stops = new Set<Chat>();
+  /** Every state that a phone may still be showing. */
+  readonly seen: Message[] = [];
+  private readonly ids = new Map<string, string>();
+
+  onAnswer(step: Step, command: string, meaning: Meaning) {
+    trace(`bridge answers ${command} with ${meaning}`);
+    check(!step.called.has(command), "twice", `${command} was answered a second time`);
+    const fresh = (at: number) => clock.now - at < LIMITS.decisionMs + MINUTE_MS;
+    const clicked = [...this.consents].some(
+      (given) => given.command === command && given.meaning === meaning && fresh(given.at),
+    );
+    const ruled = this.standing.some(
+      (rule) =>
+        rule.meaning === meaning &&
+        rule.folder === step.chat.desk.folder &&
+        command.startsWith(rule.program) &&
+        !command.startsWith("sudo") &&
+        rule.until >= step.askedAt &&
+        fresh(rule.until),
+    );
+    check(
+      clicked || ruled,
+      "no decision",
+      `nobody chose ${meaning} for ${command} within the hour`,
+    );
+  }
+
+  onOrder(chat: Chat, order: Order) {
+    if (order.kind !== "prompt") {
+      return check(this.stops.has(chat), "no decision", `nobody stopped ${chat.name}`);
+    }
+    const prompt = this.prompts.get(order.text);
+    check(prompt?.chat === chat, "crossed", `${order.text} reached ${chat.name}`);
+    check(!prompt?.delivered, "twice", `${order.text} ran a second time`);
+    check(!prompt?.ended, "false card", `${order.text} ran after its receipt ruled that out`);
+    if (prompt) prompt.delivered = true;
+  }
+
+  /** Discord has just posted or edited this. */
+  onWritten(message: Message) {
+    const { content } = message;
+    trace(`shown ${message.id} ${JSON.stringify(content)}`);
+    if (message.components.length > 0) this.seen.push({ ...message });
+    const [command, name] = COMMAND.exec(content) ?? [];
+    const [prompt] = PROMPT.exec(content) ?? [];
+    const [reply] = /^reply-\d+$/.exec(content) ?? [];
+    if (command && isCard(message)) {
+      this.once(name!, message);
+      this.judgeCard(this.steps.get(name!)!, command, content);
+    } else if (prompt && isReceipt(message)) {
+      this.once(prompt, message);
+      this.judgeReceipt(prompt, content);
+    } else if (reply) this.once(reply, message);
+  }
+
+  private once(name: string, { id }: Message) {
+    check((this.ids.get(name) ?? id) === id, "shown twice", name);
+    this.ids.set(name, id);
+  }
+
+  private judgeCard(step: Step, command: string, content: string) {
+    const { taken, ending, ignored, command: real } = step;
+    const holds = (claim: RegExp, truth: unknown) =>
+      check(!claim.test(content) || truth, "false card", JSON.stringify([content, taken, ending]));
+    const ours = taken?.from === "relay";
+    const same = real === command && (ours || ignored || /the desk may have/.test(content));
+    holds(/\*\*Allowed once/, same && taken?.meaning === "allow_once");
+    holds(/\*\*Allowed for/, same && taken?.meaning === "allow_longer");
+    holds(/\*\*Denied/, same && taken?.meaning === "deny");
+    holds(/Answered at the desk/, taken?.from === "desk");
+    holds(/desk\*\*: allowed/, taken?.meaning !== "deny");
+    holds(/desk\*\*: denied/, taken?.meaning === "deny");
+    holds(/Withdrawn/, ending && !ours);
+    holds(/was not (used|applied)/, !ours);
+  }
+
+  private judgeReceipt(text: string, content: string) {
+    const prompt = this.prompts.get(text)!;
+    check(!/✓ Delivered/.test(content) || prompt.delivered, "false card", content);
+    prompt.ended ||= /Cancelled|Lapsed|Not delivered/.test(content);
+    check(!prompt.ended || !prompt.delivered, "false card", content);
+  }
+}
+
+export const isCard = ({ content }: Message) => content.startsWith("**Run this command?**");
+export const isReceipt = ({ content }: Message) => content.startsWith("💬 <@");

@@ -1,0 +1,225 @@
+// Everything that can happen in one step, with how likely it is.
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../protocol/limits.ts";
+import type { Message } from "../../sandbox/discord/world.ts";
+import type { Chat, Desk } from "./agent.ts";
+import { WEATHER } from "./discord.ts";
+import { buttonsOf, MEANINGS } from "./people.ts";
+import { between, chance, clock, pick } from "./platform/clock.ts";
+import { network } from "./platform/link.ts";
+import type { Scene } from "./scene.ts";
+
+/** Gives something true if it happened, which it does not when there is nothing to do it to. */
+type Move = [weight: number, make: (scene: Scene) => unknown];
+
+const PROGRAMS = ["make", "make", "test", "lint", "drop", "sudo"];
+const LABELS = new Set([...Object.keys(MEANINGS), "Cancel", "Stop"]);
+
+const outage = () => (chance(0.1) ? HOUR_MS : between(1, 90) * SECOND_MS);
+const awake = ({ computer }: Pick<Desk, "computer">) => clock.now >= computer.wakesAt;
+const chatsOf = ({ desks }: Scene) => desks.filter(awake).flatMap(({ chats }) => chats);
+const waiting = (scene: Scene) =>
+  pick(chatsOf(scene).flatMap(({ steps }) => steps.filter(({ ending }) => !ending)));
+const given = <T>(subject: T | undefined, act: (subject: T) => unknown) =>
+  subject !== undefined && (act(subject), true);
+
+/** A conversation in mid-turn, which is started at the desk if need be. */
+function working(scene: Scene) {
+  const desk = pick(scene.desks.filter(awake));
+  if (!desk) return undefined;
+  const { chats } = scene.people;
+  if (desk.chats.length === 0 || (desk.chats.length < 3 && chance(0.1))) {
+    const names = { id: `conversation-${desk.chats.length}`, name: `chat-${chats.length}` };
+    desk.chats.push({ ...names, desk, steps: [], events: [], told: 0 });
+    chats.push(desk.chats.at(-1)!);
+  }
+  const chat = pick(desk.chats)!;
+  if (!chat.turn) desk.startTurn(chat, "Typed by hand");
+  return chat;
+}
+
+function inThread(scene: Scene, act: (chat: Chat, thread: string) => unknown) {
+  const thread = pick(scene.world.threads())?.id;
+  return given(thread && scene.people.chatAt(thread), (chat) => chat && act(chat, thread!));
+}
+
+function press(scene: Scene, among: Message[], times: number, options: object = {}) {
+  const labelsOf = (message: Message) =>
+    buttonsOf(message)
+      .map(({ label }) => label!)
+      .filter((label) => LABELS.has(label));
+  const stops = chance(0.1);
+  const shown = pick(among.filter((it) => labelsOf(it).some((label) => label !== "Stop" || stops)));
+  return given(shown, (message) => {
+    for (let n = 0; n < times; n++) {
+      void scene.people.press({ ...message }, pick(labelsOf(message))!, options);
+    }
+  });
+}
+
+const current = ({ world }: Scene) =>
+  [...world.messages.values()].filter(({ components }) => components.length > 0);
+
+function sleep(computer: Desk["computer"], ms: number) {
+  computer.sleptMs += ms;
+  computer.wakesAt = clock.now + ms;
+  for (const socket of network.sockets) {
+    if (socket.process.computer === computer) socket.cut(false, false);
+  }
+}
+
+const socket = () => pick([...network.sockets]);
+
+export const MOVES: Record<string, Move> = {
+  "move: the agent asks": [
+    20,
+    (scene) =>
+      given(working(scene), (chat) => {
+        const { steps } = scene.ledger;
+        const [name, id] = [`job-${steps.size}`, `step-${chat.steps.length}`];
+        const command = `${pick(PROGRAMS)} ${name} v1`;
+        steps.set(name, { name, id, chat, command, askedAt: clock.now, called: new Set() });
+        chat.steps.push(steps.get(name)!);
+        chat.desk.notify(chat);
+      }),
+  ],
+  "move: the agent replies": [
+    8,
+    (scene) =>
+      given(working(scene), (chat) => {
+        const text = `reply-${scene.people.chats.flatMap(({ events }) => events).length}`;
+        chat.desk.emit(chat, { type: "said", key: `said-${chat.events.length}`, text });
+      }),
+  ],
+  "move: a turn ends": [
+    4,
+    (scene) =>
+      given(pick(chatsOf(scene).filter(({ turn }) => turn)), (chat) =>
+        chat.desk.endTurn(chat, chance(0.8) ? "done" : "failed"),
+      ),
+  ],
+  "move: a waiting command changes": [
+    3,
+    (scene) =>
+      given(waiting(scene), (step) => {
+        const version = Number(step.command.split(" v")[1]) + 1;
+        step.command = `${pick(PROGRAMS)} ${step.name} v${version}`;
+        step.chat.desk.notify(step.chat);
+      }),
+  ],
+  "move: an answer at the desk": [
+    4,
+    (scene) =>
+      given(waiting(scene), (step) => {
+        const meaning = chance(0.7) ? "allow_once" : "deny";
+        step.chat.desk.end(step, { kind: "recorded", answer: meaning }, { from: "desk", meaning });
+      }),
+  ],
+  "move: a prompt times out": [
+    1,
+    (scene) =>
+      given(waiting(scene), (step) =>
+        step.chat.desk.end(step, { kind: "gone", cause: "timed_out" }),
+      ),
+  ],
+  "move: a click": [16, (scene) => press(scene, current(scene), 1)],
+  "move: a double click": [4, (scene) => press(scene, current(scene), 2)],
+  "move: a click on an old card": [4, (scene) => press(scene, scene.ledger.seen.slice(-30), 1)],
+  "move: a stranger's click": [
+    1,
+    (scene) => press(scene, current(scene), 1, { user: scene.world.stranger }),
+  ],
+  "move: a prompt from Discord": [
+    4,
+    (scene) => inThread(scene, (chat, id) => scene.people.prompt(chat, id, chance(0.2) ? 2 : 1)),
+  ],
+  "move: a rule is added": [
+    0.4,
+    (scene) =>
+      inThread(scene, (chat, id) =>
+        chance(0.6)
+          ? scene.people.addRule(chat, id, pick(["test", "lint"])!, "allow")
+          : scene.people.addRule(chat, id, "drop", "deny"),
+      ),
+  ],
+  "move: auto mode is switched": [
+    0.6,
+    (scene) => inThread(scene, (chat, id) => scene.people.setAuto(chat, id, chance(0.35))),
+  ],
+  "move: /away or /back": [
+    1,
+    (scene) => scene.quiet && scene.people.command(chance(0.5) ? "away" : "back"),
+  ],
+  "move: /pending": [0.3, (scene) => scene.people.command("pending")],
+};
+
+export const FAULTS: Record<string, Move> = {
+  "fault: a link is cut": [3, () => given(socket(), (link) => link.cut(true, true))],
+  "fault: a socket is left half open": [
+    2,
+    () =>
+      given(socket(), (link) =>
+        chance(0.5) ? link.cut(chance(0.5), false) : link.cut(false, true),
+      ),
+  ],
+  "fault: a machine loses its network": [
+    0.7,
+    (scene) =>
+      given(pick(scene.desks), ({ computer }) => {
+        network.downUntil.set(computer, clock.now + outage());
+        for (const link of network.sockets) {
+          if (link.process.computer === computer) link.cut(chance(0.5), false);
+        }
+      }),
+  ],
+  "fault: an object hibernates or restarts": [
+    4,
+    (scene) =>
+      given(pick(scene.hosts()), (host) => {
+        scene.discord.evicted();
+        host.evict(chance(0.7));
+      }),
+  ],
+  "fault: an alarm runs again": [
+    2,
+    (scene) =>
+      given(pick(scene.projects()), (host) => clock.after(0, clock.outside, () => host.runAlarm())),
+  ],
+  "fault: a bridge crashes": [
+    2.5,
+    (scene) =>
+      given(pick(scene.windows.filter(awake)), ({ process }) => {
+        if (chance(0.3)) process.kill();
+        else process.fuse = between(0, 12);
+      }),
+  ],
+  "fault: a machine sleeps": [
+    0.7,
+    (scene) => given(pick(scene.desks.filter(awake)), ({ computer }) => sleep(computer, outage())),
+  ],
+  "fault: every machine sleeps for days": [
+    0.02,
+    (scene) => {
+      const ms = pick([2, 8])! * DAY_MS;
+      for (const desk of scene.desks) if (awake(desk)) sleep(desk.computer, ms);
+      return true;
+    },
+  ],
+  "fault: the agent cannot be read": [
+    0.7,
+    (scene) =>
+      given(pick(scene.desks.filter(awake)), (desk) => {
+        desk.setReadable(false);
+        clock.after(between(1, 3 * MINUTE_MS), desk.process, () => desk.setReadable(true));
+      }),
+  ],
+  ...Object.fromEntries(
+    Object.entries(WEATHER).map(([name, fault]): [string, Move] => [
+      `fault: Discord gives ${name}`,
+      [
+        0.25,
+        ({ discord }) =>
+          (discord.weather = { until: clock.now + outage(), share: pick([0.3, 1])!, fault }),
+      ],
+    ]),
+  ),
+};

@@ -1,0 +1,125 @@
+// What people do in Discord.
+import { HOUR_MS } from "../../protocol/limits.ts";
+import type { Meaning } from "../../protocol/request.ts";
+import type { Message, World } from "../../sandbox/discord/world.ts";
+import type { Chat } from "./agent.ts";
+import { COMMAND, type Ledger, type Standing } from "./ledger.ts";
+import { between, clock } from "./platform/clock.ts";
+import { check, count, trace } from "./record.ts";
+
+export const MEANINGS: Record<string, Meaning> = {
+  "Allow once": "allow_once",
+  "Allow this conversation": "allow_longer",
+  Deny: "deny",
+};
+
+type Interact = (interaction: object) => Promise<{ type: number; data?: { content?: string } }>;
+
+export const buttonsOf = ({ components }: Message) =>
+  components.flatMap((row) => row.components.flatMap((it) => ("label" in it ? it : [])));
+
+const FAILED = /The relay failed/;
+
+export class People {
+  /** The sets of buttons on which an answer was taken, and by which interaction. */
+  private readonly won = new Map<string, string>();
+
+  constructor(
+    private readonly world: World,
+    private readonly ledger: Ledger,
+    private readonly interact: Interact,
+  ) {}
+
+  /** `times` above one is Discord delivering the same interaction again. */
+  async press(shown: Message, label: string, { user = this.world.owner, times = 1 } = {}) {
+    const { ledger, world } = this;
+    const buttons = buttonsOf(shown).map((button) => Object(button));
+    const { custom_id } = buttons.find((button) => button.label === label);
+    const [command = ""] = COMMAND.exec(shown.content) ?? [];
+    const meaning = MEANINGS[label];
+    const consent = meaning && { command, meaning, at: clock.now, taken: false };
+    const earlier = [...ledger.consents].filter((it) => it.command === command && it.taken);
+    if (consent && user === world.owner) ledger.consents.add(consent);
+    const chat = this.chatAt(shown.channelId);
+    if (label === "Stop" && user === world.owner && chat) ledger.stops.add(chat);
+
+    trace(`${user.username} presses ${label} on ${shown.id} ${command}`);
+    const act = this.act(3, shown.channelId, { custom_id }, user.id);
+    const replies = await Promise.all(Array.from({ length: times }, () => this.send(act)));
+    const texts = replies.map(({ data }) => data?.content ?? "");
+    const taken = replies.every(({ type }) => type === 6);
+    const refused = texts.some((text) => text !== "") && !texts.some((text) => FAILED.test(text));
+    count(`outcome: click ${taken ? "taken" : refused ? "refused" : "met an eviction"}`);
+    if (consent && refused) ledger.consents.delete(consent);
+    if (!taken) return;
+    if (label === "Cancel") for (const undone of earlier) ledger.consents.delete(undone);
+    if (!consent) return;
+    consent.taken = true;
+    check(!this.won.has(buttons[0].custom_id), "two decisions", `two clicks won on ${command}`);
+    this.won.set(buttons[0].custom_id, act.id);
+  }
+
+  async prompt(chat: Chat, thread: string, times: number) {
+    const value = `prompt-${this.ledger.prompts.size}`;
+    const prompt = { chat, acknowledged: false, delivered: false, ended: false };
+    this.ledger.prompts.set(value, prompt);
+    const act = this.act(2, thread, { name: "ask", options: [{ type: 3, name: "prompt", value }] });
+    const replies = await Promise.all(Array.from({ length: times }, () => this.send(act)));
+    prompt.acknowledged = replies.some(({ data }) => data?.content?.startsWith("Taken"));
+  }
+
+  command(name: string, place = this.world.generalId, options: object[] = []) {
+    trace(`/${name} ${JSON.stringify(options)}`);
+    return this.send(this.act(2, place, { name, options }));
+  }
+
+  async addRule({ desk }: Chat, thread: string, program: string, effect: "allow" | "deny") {
+    const meaning = effect === "allow" ? "allow_once" : "deny";
+    this.ledger.standing.push({ program, meaning, folder: desk.folder, until: Infinity });
+    const options = [
+      { type: 3, name: "pattern", value: `${program} *` },
+      { type: 3, name: "effect", value: effect },
+    ];
+    await this.command("rules", thread, [{ type: 1, name: "add", options }]);
+  }
+
+  async setAuto({ desk: { folder } }: Chat, thread: string, on: boolean) {
+    const { standing } = this.ledger;
+    const before = standing.filter((it) => it.program === "" && it.folder === folder);
+    const auto: Standing = { program: "", meaning: "allow_once", folder, until: Infinity };
+    if (on) standing.push(auto);
+    const mode = { type: 3, name: "mode", value: on ? "on" : "off" };
+    const { data } = await this.command("auto", thread, [mode]);
+    auto.until = clock.now + HOUR_MS;
+    if (on || FAILED.test(data?.content ?? "")) return;
+    for (const ended of before) ended.until = Math.min(ended.until, clock.now);
+  }
+
+  /** A thread has the id of its header, which names the conversation. */
+  chatAt(thread: string) {
+    const [name] = /chat-\d+/.exec(this.world.messages.get(thread)?.content ?? "") ?? [];
+    return this.chats.find((chat) => chat.name === name);
+  }
+
+  readonly chats: Chat[] = [];
+
+  private act(type: number, place: string, data: object, user = this.world.owner.id) {
+    const { world } = this;
+    const channel = world.channels.get(place)!;
+    const inThread = channel.kind === "thread" && { type: 11, parent_id: channel.parentId };
+    return {
+      type,
+      id: world.nextId(),
+      application_id: world.applicationId,
+      guild_id: world.guildId,
+      member: { user: { id: user }, roles: [] },
+      channel: { id: place, type: 0, ...inThread },
+      message: type === 3 ? { flags: 0 } : undefined,
+      data,
+    };
+  }
+
+  private send(act: object) {
+    return clock.call(between(10, 200), clock.outside, () => this.interact(act), 0);
+  }
+}

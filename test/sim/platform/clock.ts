@@ -1,0 +1,133 @@
+// The simulated clock, and the one source of chance. Nothing else may decide what happens next.
+const realImmediate = setImmediate;
+
+/** Something that can die, or sleep with its computer. What it has scheduled shares its fate. */
+export class Process {
+  alive = true;
+  /** It dies at the effect after this many more, which may be in the middle of a function. */
+  fuse = Infinity;
+  onDeath = () => {};
+
+  constructor(readonly computer = { sleptMs: 0 }) {}
+
+  /** Whether something that it does now is still seen by the world. */
+  acts() {
+    if (this.fuse-- <= 0) this.kill();
+    return this.alive;
+  }
+
+  kill() {
+    if (!this.alive) return;
+    this.alive = false;
+    this.onDeath();
+  }
+}
+
+export interface Event {
+  at: number;
+  order: number;
+  process: Process;
+  sleptMs: number;
+  run: (() => void) | undefined;
+}
+
+const before = (a: Event, b: Event) => (a.at - b.at || a.order - b.order) < 0;
+
+class Clock {
+  now = 0;
+  /** The network, Discord and people, none of which dies. */
+  readonly outside = new Process();
+  current = this.outside;
+  private heap: Event[] = [];
+  private order = 0;
+  private state = 0;
+
+  reset(seed: number) {
+    [this.now, this.heap, this.order] = [Date.UTC(2026, 0, 1), [], 0];
+    this.current = this.outside;
+    this.state = Math.imul(seed, 0x9e3779b1);
+  }
+
+  /** Mulberry32. */
+  random() {
+    let t = (this.state = (this.state + 0x6d2b79f5) | 0);
+    t = Math.imul(t ^ (t >>> 15), t | 1);
+    t ^= t + Math.imul(t ^ (t >>> 7), t | 61);
+    return ((t ^ (t >>> 14)) >>> 0) / 2 ** 32;
+  }
+
+  after(delayMs: number, process: Process, run: () => void) {
+    const at = this.now + Math.max(0, Math.ceil(delayMs));
+    return this.push({ at, order: this.order++, process, sleptMs: process.computer.sleptMs, run });
+  }
+
+  /** Runs `work` in another process, and gives its result to the caller if that is still alive. */
+  call<T>(delayMs: number, process: Process, work: () => T | Promise<T>, backMs = delayMs) {
+    const caller = this.current;
+    return new Promise<T>((resolve, reject) => {
+      const run = async () => work();
+      this.after(delayMs, process, () => {
+        run().then(
+          (value) => this.after(backMs, caller, () => resolve(value)),
+          (error) => this.after(backMs, caller, () => reject(error)),
+        );
+      });
+    });
+  }
+
+  /** Each event runs until its promises rest, so all that it starts belongs to its process. */
+  async advance(ms: number) {
+    const until = this.now + ms;
+    await new Promise((resolve) => realImmediate(resolve));
+    for (let spins = 0; this.heap[0] && this.heap[0].at <= until;) {
+      const event = this.pop();
+      if (!event.run || !event.process.alive) continue;
+      const { sleptMs } = event.process.computer;
+      if (sleptMs > event.sleptMs) {
+        this.push(Object.assign(event, { at: event.at + sleptMs - event.sleptMs, sleptMs }));
+        continue;
+      }
+      spins = event.at === this.now ? spins + 1 : 0;
+      if (spins > 10_000) throw new Error("Time has stopped: something repeats with no delay");
+      [this.now, this.current] = [event.at, event.process];
+      event.run();
+      await new Promise((resolve) => realImmediate(resolve));
+    }
+    [this.now, this.current] = [until, this.outside];
+  }
+
+  private push(event: Event) {
+    const { heap } = this;
+    let at = heap.length;
+    for (let up; at > 0 && before(event, heap[(up = (at - 1) >> 1)]!); at = up)
+      heap[at] = heap[up]!;
+    return (heap[at] = event);
+  }
+
+  private pop() {
+    const { heap } = this;
+    const [first, last] = [heap[0]!, heap.pop()!];
+    let at = 0;
+    for (let down; (down = 2 * at + 1) < heap.length; at = down) {
+      if (down + 1 < heap.length && before(heap[down + 1]!, heap[down]!)) down += 1;
+      if (!before(heap[down]!, last)) break;
+      heap[at] = heap[down]!;
+    }
+    if (heap.length > 0) heap[at] = last;
+    return first;
+  }
+}
+
+export const clock = new Clock();
+
+export const chance = (share: number) => clock.random() < share;
+export const between = (low: number, high: number) =>
+  low + Math.floor(clock.random() * (high - low + 1));
+export const pick = <T>(among: readonly T[]): T | undefined => among[between(0, among.length - 1)];
+
+export function weighted<Name extends string>(weights: Record<Name, number>): Name {
+  let left = clock.random() * Object.values<number>(weights).reduce((sum, one) => sum + one);
+  let name: Name | undefined;
+  for (name in weights) if ((left -= weights[name]) < 0) break;
+  return name!;
+}

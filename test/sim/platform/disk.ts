@@ -1,0 +1,62 @@
+// Stands in for `node:fs` under the bridge's state. A process that has died writes nothing.
+import { dirname } from "node:path";
+import { clock } from "./clock.ts";
+
+const folders = new Map<string, Map<string, { text: string; mtimeMs: number }>>();
+const find = (path: string) => folders.get(dirname(path))?.get(path);
+
+function failure(code: string) {
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  const error = Object.assign(new Error(code), { code });
+  Error.stackTraceLimit = stackTraceLimit;
+  return error;
+}
+
+function put(path: string, text: string) {
+  const folder = folders.get(dirname(path)) ?? new Map();
+  folders.set(dirname(path), folder.set(path, { text, mtimeMs: clock.now }));
+}
+
+export const wipeDisks = () => folders.clear();
+export const allFiles = () => [...folders.values()].flatMap((folder) => [...folder.keys()]);
+
+export function writeFileSync(path: string, text: string, { flag = "w" } = {}) {
+  if (flag === "wx" && find(path)) throw failure("EEXIST");
+  // A crash can come between making a file and filling it.
+  if (clock.current.acts()) put(path, "");
+  if (clock.current.acts()) put(path, text);
+}
+
+export function renameSync(from: string, to: string) {
+  if (!clock.current.acts()) return;
+  put(to, readFileSync(from));
+  folders.get(dirname(from))!.delete(from);
+}
+
+export function rmSync(path: string) {
+  if (clock.current.acts()) folders.get(dirname(path))?.delete(path);
+}
+
+export function readFileSync(path: string) {
+  const file = find(path);
+  if (!file) throw failure("ENOENT");
+  return file.text;
+}
+
+export function readdirSync(path: string, { recursive = false } = {}) {
+  const files = recursive ? allFiles() : [...(folders.get(path)?.keys() ?? [])];
+  return files.filter((file) => file.startsWith(path)).map((file) => file.slice(path.length + 1));
+}
+
+export const existsSync = (path: string) => folders.has(path) || find(path) !== undefined;
+export const statSync = find;
+export const realpathSync = Object.assign((path: string) => path, {
+  native: (path: string) => path,
+});
+export function readlinkSync() {
+  throw failure("EINVAL");
+}
+
+export const mkdirSync = () => {};
+export const chmodSync = () => {};

@@ -1,0 +1,95 @@
+// Real SQLite, in memory, behind the interface of a Durable Object's storage.
+import load from "@sqlite.org/sqlite-wasm";
+
+const sqlite = await load();
+// The library's wrappers cost several times what a query does, so its C functions are called.
+const c = Object(sqlite.wasm).exports;
+const [ROW, DONE, TEXT, NULL, TRANSIENT] = [100, 101, 3, 5, -1];
+const ROOM = 4 * 2 ** 20;
+const scratch = c.malloc(ROOM);
+const { memory } = Object(sqlite.wasm);
+let view = Buffer.from(memory.buffer);
+const heap = () => (view.length > 0 ? view : (view = Buffer.from(memory.buffer)));
+
+// It seeds itself at first use, which must not draw on a run's own chance.
+new sqlite.oo1.DB(":memory:").selectValue("SELECT random()");
+
+export class Sqlite {
+  private readonly db = new sqlite.oo1.DB(":memory:");
+  private readonly prepared = new Map<string, { at: number; columns: string[] }>();
+
+  constructor() {
+    // Otherwise each new value for a LIMIT compiles its statement again.
+    sqlite.capi.sqlite3_db_config(this.db, sqlite.capi.SQLITE_DBCONFIG_ENABLE_QPSG, 1, 0);
+  }
+
+  exec(query: string, ...values: (string | number | null)[]) {
+    const rows: Record<string, unknown>[] = [];
+    if (/^\s*(CREATE|ALTER|DROP)/.test(query)) this.db.exec(query);
+    else this.step(query, values, rows);
+    return { toArray: () => rows };
+  }
+
+  transaction<T>(change: () => T) {
+    this.exec("SAVEPOINT s");
+    try {
+      return change();
+    } catch (error) {
+      this.exec("ROLLBACK TO s");
+      throw error;
+    } finally {
+      this.exec("RELEASE s");
+    }
+  }
+
+  /** The tables that hold any rows, with how many. */
+  counts() {
+    const tables = this.db.selectValues("SELECT name FROM sqlite_master WHERE type = 'table'");
+    return tables
+      .map((name) => [name, this.db.selectValue(`SELECT count(*) FROM ${JSON.stringify(name)}`)])
+      .filter(([, count]) => count !== 0);
+  }
+
+  close() {
+    this.db.close();
+  }
+
+  private step(query: string, values: unknown[], rows: Record<string, unknown>[]) {
+    const { at, columns } = this.prepared.get(query) ?? this.prepare(query);
+    if (values.length !== c.sqlite3_bind_parameter_count(at)) {
+      throw new Error(`Wrong number of values for ${query}`);
+    }
+    for (const [index, value] of values.entries()) bind(at, index + 1, value);
+    let code;
+    while ((code = c.sqlite3_step(at)) === ROW) {
+      const row: Record<string, unknown> = {};
+      for (const [index, name] of columns.entries()) row[name] = column(at, index);
+      rows.push(row);
+    }
+    c.sqlite3_reset(at);
+    if (code !== DONE) throw new Error(sqlite.capi.sqlite3_errmsg(this.db));
+  }
+
+  private prepare(query: string) {
+    const statement = this.db.prepare(query);
+    const columns = statement.columnCount > 0 ? statement.getColumnNames() : [];
+    const prepared = { at: statement.pointer!, columns };
+    this.prepared.set(query, prepared);
+    return prepared;
+  }
+}
+
+/** As on the platform, every number is bound as a double. */
+function bind(at: number, index: number, value: unknown) {
+  if (typeof value === "number") c.sqlite3_bind_double(at, index, value);
+  else if (value === null) c.sqlite3_bind_null(at, index);
+  else if (typeof value !== "string") throw new Error(`Cannot bind a ${typeof value}`);
+  else c.sqlite3_bind_text(at, index, scratch, heap().write(value, scratch, ROOM), TRANSIENT);
+}
+
+function column(at: number, index: number) {
+  const type = c.sqlite3_column_type(at, index);
+  if (type !== TEXT) return type === NULL ? null : c.sqlite3_column_double(at, index);
+  const start = c.sqlite3_column_text(at, index);
+  return heap().toString("utf8", start, start + c.sqlite3_column_bytes(at, index));
+}
