@@ -167,6 +167,17 @@ it("Reject never reaches another conversation's edits", async () => {
   await desk.reject();
   await desk.review(/Rejected\*\* by/);
   expect(desk.editor.pending()).toEqual([desk.path("other.js")]);
+
+  // Its edits outlast it.
+  other.remove();
+  await desk.post("**Stopped**");
+  desk.chat.prompt("Once more");
+  desk.chat.edit("again.js", "Again\n");
+  desk.chat.finish();
+  const asked = await desk.discord.click(await desk.card("again.js"), "Reject all");
+  await desk.discord.click(asked.message!, "Yes, reject all");
+  await desk.card("again.js", /Rejected\*\* by/);
+  expect(desk.editor.pending()).toEqual([desk.path("other.js")]);
 });
 
 it("without an editor the diff has no buttons, and /diff shows it again later", async () => {
@@ -263,7 +274,7 @@ it("a plan that the agent went on to carry out asks for nothing", async () => {
 it("steps that cannot be read cost no card, and Reject is not offered where they may hide an edit", async () => {
   const desk = await scene();
   const { chat } = desk;
-  chat.prompt("Tidy the cart");
+  chat.prompt("Tidy the cart", { model: "MODEL_PLACEHOLDER_M302" });
   chat.edit("cart.js", `${BEFORE}an hour of work\n`);
   await desk.post("Working");
   chat.pushInvalidUtf8();
@@ -272,6 +283,8 @@ it("steps that cannot be read cost no card, and Reject is not offered where they
   chat.finish();
   await desk.card("Step one");
   expect((await desk.review(/could not be read/)).buttons).toEqual(["Accept all"]);
+  await desk.discord.click(await desk.card("Step one"), "Proceed");
+  await expect.poll(() => chat.prompts).toMatchObject([{ model: "MODEL_PLACEHOLDER_M302" }]);
 });
 
 it("our answer gets its due, also after a file was settled the other way or came to nothing", async () => {
@@ -284,11 +297,13 @@ it("our answer gets its due, also after a file was settled the other way or came
   chat.edit("notes.md", "New\n");
   chat.finish();
   await desk.card("Changes to 2 files");
+  desk.sim.conversation({ folders: [] }).edit(desk.path("stray.js"), "From no folder\n");
   await editor.focus(desk.path("notes.md"));
   await editor.run("antigravity.inlineDiff.rejectAll");
   await desk.discord.click(await desk.card("Changes to 1 file"), "Accept all");
   await desk.review(/Accepted\*\* by/);
   expect([desk.read("cart.js"), existsSync(desk.path("notes.md"))]).toEqual([AFTER, false]);
+  expect(editor.pending()).toEqual([desk.path("stray.js")]);
 });
 
 it("Reject spares a file that is saved while the editor is being checked", async () => {

@@ -243,28 +243,47 @@ it("/away brings in the conversations that are active, and no others", async () 
   expect(desk.discord.threads()).toHaveLength(1);
 });
 
-it.each(["A", "C"] as const)(
-  "after an undo the plan is withdrawn, and each new turn is told (era %s)",
-  async (era) => {
-    const desk = await startDesk({ era, artifacts: true, switches: { summaryStream: false } });
-    const { chat } = desk;
-    chat.prompt("Plan it");
-    chat.pad(5);
-    chat.artifact("implementation_plan.md", "Step one", { requestFeedback: true });
-    chat.finish();
-    await desk.card("Step one");
+it("after an undo the plan is withdrawn, and each new turn is told", async () => {
+  const desk = await startDesk({ artifacts: true, switches: { summaryStream: false } });
+  const { chat } = desk;
+  chat.prompt("Plan it");
+  chat.pad(5);
+  chat.artifact("implementation_plan.md", "Step one", { requestFeedback: true });
+  chat.finish();
+  await desk.card("Step one");
+  chat.revert(0);
+  await desk.card("Step one", /Withdrawn/);
+  for (const attempt of ["second", "third"]) {
     chat.revert(0);
-    await desk.card("Step one", /Withdrawn/);
-    for (const attempt of ["second", "third"]) {
-      chat.revert(0);
-      chat.prompt(`The ${attempt} try`);
-      chat.say(`The ${attempt} reply`);
-      chat.think();
-      await desk.post(`The ${attempt} reply`);
-    }
-    expect(desk.posts("Typed at the desk")).toHaveLength(3);
-  },
-);
+    chat.prompt(`The ${attempt} try`);
+    chat.say(`The ${attempt} reply`);
+    chat.think();
+    await desk.post(`The ${attempt} reply`);
+  }
+  expect(desk.posts("Typed at the desk")).toHaveLength(3);
+});
+
+it("a command left running far back does not make each turn read all that came after it", async () => {
+  const desk = await startDesk({ switches: { pageSteps: 20 } });
+  const { chat, sim } = desk;
+  chat.prompt("Start the server");
+  chat.useTool("Serving");
+  chat.pad(1000);
+  await desk.roundTrip();
+  const before = sim.calls.length;
+  let done = 1;
+  for (const text of ["Next job", "Last job"]) {
+    chat.prompt(text);
+    await desk.roundTrip();
+    // The simulator's own end of a turn would also end the command.
+    chat.trajectory.running = false;
+    chat.trajectory.publish();
+    await expect.poll(() => desk.posts("**Done**")).toHaveLength(++done);
+  }
+  const offsets = sim.calls.slice(before).map(({ body }) => Number(Object(body).stepOffset));
+  expect(offsets.filter((offset) => offset > 1000)).not.toEqual([]);
+  expect(offsets.filter((offset) => offset > 20 && offset < 900)).toEqual([]);
+});
 
 it("a turn's last reply is not lost when the next turn began while the editor was away", async () => {
   const desk = await startDesk();

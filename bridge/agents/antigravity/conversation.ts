@@ -58,6 +58,8 @@ export class Conversation {
   /** The wait last seen at each index. */
   readonly seen = new Map<number, Wait>();
   private readonly unfinished = new Set<number>();
+  /** Unfinished steps far back that are due a look, each without all that came after it. */
+  private readonly behind = new Set<number>();
   /** Steps that could not be read, and that the agent may be waiting on. */
   private readonly gaps = new Set<number>();
   /** The first index that has not been read. */
@@ -212,7 +214,10 @@ export class Conversation {
   }
 
   private scanAll(since = 0): void {
-    for (const index of this.unfinished) if (index >= since) this.mark(index);
+    for (const index of this.unfinished) {
+      if (index >= this.end - RECENT_STEPS) this.mark(index);
+      else if (index >= since) this.behind.add(index);
+    }
     for (const index of this.seen.keys()) this.mark(index);
     if (since === 0) for (const index of this.gaps) this.mark(index);
     this.mark(this.end);
@@ -226,6 +231,7 @@ export class Conversation {
     this.timer.clear();
     try {
       const idleAt = this.busy ? -1 : this.summary.stepCount;
+      await this.readBehind(from);
       await this.read(from);
       if (this.stopped) return;
       // The status must be no older than the steps, and no step may be left to read.
@@ -238,6 +244,17 @@ export class Conversation {
       this.mark(from);
       this.timer.set(this.backoff.next(this.context.pace.safetyMs), () => this.scanAll());
       this.context.onRead(false);
+    }
+  }
+
+  private async readBehind(from: number): Promise<void> {
+    for (const index of this.behind) {
+      this.behind.delete(index);
+      if (index >= from) continue;
+      const page = await readPageOrGap(this.context.rpc, this.id, index);
+      if (this.stopped || page.length === 0) continue;
+      this.follower.take(index, page[0]);
+      this.take(index, page[0]);
     }
   }
 

@@ -50,6 +50,8 @@ export class LanguageServer {
   refusedAt = 0;
   /** How many conversations it lists, in any folder. */
   listed = 0;
+  /** It has had a conversation that names no folder, or was deleted, and may have left edits. */
+  strays = false;
   /** After a window reload it can answer every call and do nothing. A new turn clears this. */
   private frozen = false;
   private listProblem: string | undefined;
@@ -197,6 +199,7 @@ export class LanguageServer {
   private take(id: string, summary: Summary | undefined): void {
     const known = this.conversations.get(id);
     const folders = [...new Set(summary?.folderUris.map((uri) => this.realPath(uri)))];
+    if (folders.length === 0 && (summary ?? known?.summary)?.stepCount) this.strays = true;
     if (!summary || !samePath(folders[0] ?? "", this.folder, process.platform)) {
       this.conversations.delete(id);
       known?.follower.vanish();

@@ -70,8 +70,10 @@ async function lastConfig(
   conversation: Conversation | undefined,
 ): Promise<Config | undefined> {
   if (!conversation) return undefined;
-  const { id, summary } = conversation;
-  const [step] = await readPageOrGap(rpc, id, summary.lastUserInputStepIndex);
+  const { id, summary, follower } = conversation;
+  const index = summary.lastUserInputStepIndex;
+  const seen = follower.input?.index === index ? follower.input.step : undefined;
+  const [step = seen] = await readPageOrGap(rpc, id, index);
   const note = step && noteOf(step);
   return note?.kind === "input" ? Config.safeParse(note.config).data : undefined;
 }

@@ -40,6 +40,8 @@ export class Follower {
   readonly standing = new Set<string>();
   /** Edits were pending when last looked at, so the next turn's end offers them again. */
   unreviewed = false;
+  /** The latest prompt's step, for its settings: a bad step after it can make it unreadable. */
+  input: { index: number; step: Step } | undefined;
   /** The first index that it wants read. */
   readonly from: number;
   private readonly transcript: Transcript;
@@ -84,6 +86,7 @@ export class Follower {
   }
 
   take(index: number, step: Step | undefined): void {
+    if (step && "userInput" in step) this.input = { index, step };
     this.news ||= this.transcript.wants(index);
     this.transcript.take(index, step);
   }

@@ -133,6 +133,7 @@ async function unshownEdits({
   // Another folder's conversations are not ours to read.
   let none =
     server.ready &&
+    !server.strays &&
     editor.folders().every((folder) => isSameFile(realFolder(folder), server.folder));
   const earlier: string[] = [];
   let budget = SEARCHED_STEPS;
