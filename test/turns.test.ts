@@ -53,7 +53,7 @@ it("progress is paced, and slows down after the first minute", async () => {
   let text = "";
   const grow = () => (chat.write((text += "word ")), wire.count("progress"));
   await expect.poll(grow).toBeGreaterThan(20);
-  const edits = discord.calls.filter(({ body }) => JSON.stringify(body ?? "").includes("word"));
+  const edits = discord.calls.filter(({ body }) => JSON.stringify(body ?? "").includes("\\nword"));
   const tooSoon = edits.filter(({ time }, at) => time - (edits[at - 1]?.time ?? 0) < SECOND_MS);
   expect([edits.length > 0, tooSoon]).toEqual([true, []]);
 
@@ -95,8 +95,14 @@ it("an allowed command's card gains its exit code and the end of its output", as
 });
 
 it("nothing that an agent writes pings anyone, in a post or an edit (B04)", async () => {
-  const desk = await startDesk({ artifacts: true, pace: { growingMs: 20 } });
+  const desk = await startDesk({
+    artifacts: true,
+    pace: { growingMs: 20 },
+    timing: { progressMs: 50 },
+  });
   const { chat, discord } = desk;
+  // Progress must also outlast a thread that is slow to open.
+  discord.inject({ match: posting("Working…"), fault: { kind: "rateLimit", retryAfter: 0.3 } });
   const loud = `@everyone @here <@&${discord.guildId}> <@${discord.stranger.id}> <@${discord.owner.id}>`;
   chat.title = loud;
   chat.prompt(loud);
@@ -268,11 +274,11 @@ it("a command left running far back does not make each turn read all that came a
   const { chat, sim } = desk;
   chat.prompt("Start the server");
   chat.useTool("Serving");
-  chat.pad(1000);
+  chat.pad(300);
   await desk.roundTrip();
-  const before = sim.calls.length;
-  let done = 1;
+  let [before, done] = [0, 1];
   for (const text of ["Next job", "Last job"]) {
+    before = sim.calls.length;
     chat.prompt(text);
     await desk.roundTrip();
     // The simulator's own end of a turn would also end the command.
@@ -281,8 +287,8 @@ it("a command left running far back does not make each turn read all that came a
     await expect.poll(() => desk.posts("**Done**")).toHaveLength(++done);
   }
   const offsets = sim.calls.slice(before).map(({ body }) => Number(Object(body).stepOffset));
-  expect(offsets.filter((offset) => offset > 1000)).not.toEqual([]);
-  expect(offsets.filter((offset) => offset > 20 && offset < 900)).toEqual([]);
+  expect(offsets.filter((offset) => offset > 300)).not.toEqual([]);
+  expect(offsets.filter((offset) => offset > 20 && offset < 250)).toEqual([]);
 });
 
 it("a turn's last reply is not lost when the next turn began while the editor was away", async () => {

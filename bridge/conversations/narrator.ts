@@ -1,5 +1,5 @@
 import type { ConversationEvent, Progress } from "../../protocol/conversation.ts";
-import { LIMITS, MINUTE_MS } from "../../protocol/limits.ts";
+import { LIMITS, MINUTE_MS, SECOND_MS } from "../../protocol/limits.ts";
 import type { AgentContext } from "../agent-context.ts";
 import type { Source } from "../agents/adapter.ts";
 import { Timer } from "../timer.ts";
@@ -17,6 +17,8 @@ interface Paced {
 
 /** The relay stores no progress and may pass one over, so each state is sent twice. */
 const SENDINGS = 2;
+/** Early in a turn its thread may still be opening, so the latest state is sent at every beat. */
+const OPENING_MS = 20 * SECOND_MS;
 
 /** Tells the relay what happens in one agent's conversations. */
 export class Narrator {
@@ -62,15 +64,16 @@ export class Narrator {
 
   private send(paced: Paced): void {
     const { context } = this;
-    paced.resting = paced.owed > 0;
+    const { now, progressMs, slowProgressMs } = context.timing;
+    const ageMs = now() - paced.startedAt;
+    paced.resting = paced.owed > 0 || ageMs < OPENING_MS;
     if (!paced.resting) return;
     paced.owed -= 1;
     const ref = { ...context.ref, conversation: paced.source.conversation };
     if (context.allowed(paced.source)) {
       context.send({ type: "progress", ref, ...outgoingProgress(paced.latest) });
     }
-    const { now, progressMs, slowProgressMs } = context.timing;
-    const restMs = now() - paced.startedAt < MINUTE_MS ? progressMs : slowProgressMs;
+    const restMs = ageMs < MINUTE_MS ? progressMs : slowProgressMs;
     paced.timer.set(restMs, () => this.send(paced));
   }
 

@@ -7,7 +7,7 @@ import { runningTurn, type Conversation } from "./store.ts";
 /** The bridge sets the pace. This only stops two bridges, or a runaway, from doubling it. */
 const MIN_GAP_MS = 1900;
 
-/** Shows progress as it comes. Nothing is stored or retried: the bridge sends each state twice. */
+/** Shows progress as it comes. Nothing is stored or retried: the bridge repeats each state. */
 export class ProgressBoard {
   private readonly shown = new Map<string, { text: string; at: number }>();
 
