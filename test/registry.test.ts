@@ -142,7 +142,10 @@ describe("verifySession", () => {
       const user = homeWith(files);
       const stored = () => Object.keys(files).map((name) => readFileSync(join(user.home, name)));
       const before = stored();
-      expect(await verifySession(agent, ID, shop, user)).toEqual({ belongs: "yes" });
+      expect(await verifySession(agent, ID, shop, user)).toEqual({
+        belongs: "yes",
+        folder: join(shop, "src"),
+      });
       expect(await verifySession(agent, ID, join(root, "my"), user)).toEqual({ belongs: "no" });
       expect(await verifySession(agent, "another", shop, user)).toEqual(
         unknown(/no such session|does not exist/),

@@ -313,8 +313,9 @@ it("starts afresh where a restart came before the first prompt, since there is n
 it("continues a terminal's session only if the agent's store places it in this workspace", async () => {
   const rig = await mountStandIn("claude");
   const store = join(rig.user.home, ".claude/projects/any");
-  mkdirSync(store, { recursive: true });
-  writeFileSync(join(store, "ours.jsonl"), JSON.stringify({ cwd: rig.folder }));
+  const inner = join(rig.folder, "api");
+  for (const folder of [store, inner]) mkdirSync(folder, { recursive: true });
+  writeFileSync(join(store, "ours.jsonl"), JSON.stringify({ cwd: inner }));
   writeFileSync(join(store, "theirs.jsonl"), JSON.stringify({ cwd: rig.stateHome }));
   expect(await rig.order(promptOrder("theirs", "Go on"))).toEqual(
     failed(/belongs to another folder/),
@@ -324,5 +325,11 @@ it("continues a terminal's session only if the agent's store places it in this w
   );
   expect(rig.peers).toEqual([]);
   await rig.order(promptOrder("ours", "Go on"));
-  expect(await rig.prompted("Go on")).toMatchObject({ session: "ours", mode: "default" });
+  const peer = await rig.prompted("Go on");
+  expect(peer).toMatchObject({ session: "ours", mode: "default", process: { cwd: inner } });
+  peer.askCommand("make");
+  expect(await rig.waitFor("make")).toMatchObject({
+    folders: [rig.folder],
+    ask: { folder: inner },
+  });
 });

@@ -89,7 +89,7 @@ it.each(CHOSEN)(
     const { session } = JSON.parse(readFileSync(record!, "utf8"));
     const verdictIn = (workspace: string) =>
       verifySession(describedAgent(id), session, workspace, rig);
-    expect(await verdictIn(folder)).toEqual({ belongs: "yes" });
+    expect(await verdictIn(folder)).toEqual({ belongs: "yes", folder });
     expect(await verdictIn(rig.tmp)).toEqual({ belongs: "no" });
   },
 );

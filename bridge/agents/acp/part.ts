@@ -180,7 +180,7 @@ export class AcpPart implements Adapter {
   private async adopt(session: string): Promise<Stored> {
     const { agent, folder, user } = this.context;
     const verdict = await verifySession(agent, session, folder, user);
-    if (verdict.belongs === "yes") return { session };
+    if (verdict.belongs === "yes") return { session, folder: verdict.folder };
     if (verdict.belongs === "unknown")
       throw new Error(`That session's folder is unknown. ${verdict.reason}`);
     throw new Error("That session belongs to another folder.");

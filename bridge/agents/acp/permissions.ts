@@ -87,10 +87,9 @@ export class Permissions {
       if (!open.sent) this.close(open, { kind: "gone", cause });
   }
 
-  /** `read` is whether the agent is known to have had our answers. */
-  closeAll(read: boolean): void {
-    for (const open of this.open.values())
-      this.close(open, (read && open.sent) || { kind: "gone" });
+  /** An answer that is still unproven may have crossed with the end, so it is not claimed. */
+  closeAll(): void {
+    for (const open of this.open.values()) this.close(open, { kind: "gone" });
   }
 
   private revise(open: Open, update: Call): void {

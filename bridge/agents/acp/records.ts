@@ -11,8 +11,12 @@ import type { PartContext } from "../description.ts";
 const Stored = z.object({
   /** The agent's own id. Unset until the first prompt, since an empty session cannot be loaded. */
   session: z.string().optional(),
-  /** The process that ran its latest turn. */
-  child: z.object({ run: z.string(), pid: z.int().min(2), at: z.number() }).optional(),
+  /** Where a terminal started it, which may be inside the workspace. Agents load it only there. */
+  folder: z.string().optional(),
+  /** The process that ran its latest turn, and its parent. */
+  child: z
+    .object({ run: z.string(), pid: z.int().min(1), bridge: z.int().min(1), at: z.number() })
+    .optional(),
   turn: z.object({ id: z.string(), end: EVENTS.turnEnd.optional() }).optional(),
 });
 export type Stored = z.infer<typeof Stored>;
@@ -57,7 +61,8 @@ export function isMidTurn({ child, turn }: Stored): boolean {
   const startedUpAt = Date.now() - uptime() * SECOND_MS;
   if (!child || !turn || turn.end || child.at < startedUpAt) return false;
   try {
-    return process.kill(child.pid, 0);
+    // One id may have passed to a stranger, but hardly both.
+    return process.kill(child.pid, 0) && process.kill(child.bridge, 0);
   } catch {
     return false;
   }

@@ -40,6 +40,8 @@ export class Session implements Member {
   readonly permissions: Permissions;
   readonly transcript: Transcript;
   turn: Turn | undefined;
+  /** Its folder is the session's own. */
+  private readonly context: PartContext;
   private server: Server | undefined;
   /** Loading replays the history, and a change of mode may be announced. Neither is news. */
   private listening = false;
@@ -59,7 +61,10 @@ export class Session implements Member {
     public conversation: string,
     private record: Stored,
   ) {
-    const { context } = keeper;
+    const context = (this.context = {
+      ...keeper.context,
+      folder: record.folder ?? keeper.context.folder,
+    });
     const newId = (): string => this.newId();
     this.transcript = new Transcript({
       newId,
@@ -89,7 +94,8 @@ export class Session implements Member {
 
   /** Throws with the reason, and leaves nothing running. */
   async open(program: string): Promise<Server> {
-    const { context, pool } = this.keeper;
+    const { context } = this;
+    const { pool } = this.keeper;
     return this.whilePreparing(async () => {
       pool.join(this);
       // Loaded only now, so that a machine that starts no agent pays nothing for it.
@@ -119,8 +125,7 @@ export class Session implements Member {
       if (!server) throw new Error("The agent has not started.");
       if (model !== undefined) await setModel(server.request, server.settings, model);
       // Just after opening, it has been done.
-      if (this.prompted || model !== undefined)
-        await makeItAsk(server.request, this.keeper.context.agent);
+      if (this.prompted || model !== undefined) await makeItAsk(server.request, this.context.agent);
       return server;
     });
   }
@@ -131,8 +136,8 @@ export class Session implements Member {
     if (this.ended || server?.pid === undefined) throw new Error("The agent has stopped.");
     if (this.turn) throw new Error("The agent is busy.");
     const turn = { id: this.newId(), startedAt: Date.now(), stopAsked: false };
-    const child = { run: this.run, pid: server.pid, at: turn.startedAt };
-    this.record = { session: server.session, child, turn: { id: turn.id } };
+    const child = { run: this.run, pid: server.pid, bridge: process.pid, at: turn.startedAt };
+    this.record = { ...this.record, session: server.session, child, turn: { id: turn.id } };
     this.keeper.records.write(this.conversation, this.record);
 
     this.transcript.startTurn();
@@ -140,14 +145,14 @@ export class Session implements Member {
     this.tell({ type: "turn_start", turn: turn.id, prompt: text });
     server.prompt(blocks).then(
       (stopReason) => {
-        this.permissions.closeAll(true);
+        this.permissions.closeAll();
         // Some agents also say `cancelled` after a denial, which is no stop of ours.
         this.endTurn(
           turn.stopAsked && stopReason === "cancelled" ? "stopped" : "done",
           failureOfStop(stopReason),
         );
       },
-      (error: unknown) => this.fail(failureOf(error, this.keeper.context.agent)),
+      (error: unknown) => this.fail(failureOf(error, this.context.agent)),
     );
   }
 
@@ -202,7 +207,7 @@ export class Session implements Member {
   }
 
   private fail(failure: Failure): void {
-    this.permissions.closeAll(false);
+    this.permissions.closeAll();
     if (this.turn?.stopAsked) this.endTurn("stopped");
     else this.endTurn("failed", failure);
   }
@@ -254,7 +259,7 @@ export class Session implements Member {
   }
 
   private tell(event: ConversationEvent): void {
-    this.guarded(() => this.keeper.context.onEvent(this.source(), event));
+    this.guarded(() => this.context.onEvent(this.source(), event));
   }
 
   /** A full disk must not leave a turn half ended, or take the editor down with it. */
@@ -262,7 +267,7 @@ export class Session implements Member {
     try {
       write();
     } catch (error) {
-      this.keeper.context.log.warn(messageOf(error));
+      this.context.log.warn(messageOf(error));
     }
   }
 

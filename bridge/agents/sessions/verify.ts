@@ -3,7 +3,10 @@ import { messageOf } from "../../../protocol/parse.ts";
 import { realFolder } from "../../state/folders.ts";
 import type { Description, User } from "../description.ts";
 
-export type Verdict = { belongs: "yes" | "no" } | { belongs: "unknown"; reason: string };
+export type Verdict =
+  | { belongs: "yes"; folder: string }
+  | { belongs: "no" }
+  | { belongs: "unknown"; reason: string };
 
 /** It becomes part of a path and of a query. */
 const SESSION_ID = /^\w[\w.:-]{0,199}$/;
@@ -18,10 +21,12 @@ export async function verifySession(
   try {
     if (!SESSION_ID.test(session)) throw new Error("That is not a session's id.");
     const folders = await agent.sessions.foldersOf(session, agent.sessions.path(user));
-    if (folders.length === 0 || !folders.every((folder) => isAbsolute(folder))) {
+    const [first] = folders;
+    if (first === undefined || !folders.every((folder) => isAbsolute(folder))) {
       throw new Error(`${agent.name} recorded no folder for it.`);
     }
-    return { belongs: folders.every((folder) => isWithin(workspace, folder)) ? "yes" : "no" };
+    const inside = folders.every((folder) => isWithin(workspace, folder));
+    return inside ? { belongs: "yes", folder: realFolder(first) } : { belongs: "no" };
   } catch (error) {
     return { belongs: "unknown", reason: messageOf(error) };
   }
