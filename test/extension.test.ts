@@ -6,6 +6,7 @@ import { pair } from "../bridge/pair.ts";
 import { Folders } from "../bridge/state/folders.ts";
 import { readPairing } from "../bridge/state/pairing.ts";
 import { VERSION } from "../protocol/version.ts";
+import { installStandIns } from "./support/acp.ts";
 import { answersTo, makeFolder, simulate } from "./support/desk.ts";
 import { installVsix, openWindow, type WindowOptions } from "./support/editor.ts";
 import { tempFolder } from "./support/process.ts";
@@ -204,4 +205,22 @@ it("a damaged pairing file is named in the status bar", async () => {
   const window = openWindow(extension, { home, folders: [makeFolder()] });
   expect((await window.shows("pair again")).tooltip).toContain(`${file} is damaged`);
   expect(window.dialogs).toEqual([]);
+});
+
+it("the package starts a terminal agent from Discord, which ends with the window", async () => {
+  const { world, open } = await startScene();
+  const standIn = await installStandIns(["cline"]);
+  const window = open({ env: standIn.user.env });
+  const asked = { focused: "agent", options: { agent: "cline" } };
+  await expect
+    .poll(async () => (await world.discord.autocomplete("new", asked)).choices)
+    .toHaveLength(1);
+  await world.discord.command("new", { options: { agent: "cline", prompt: "Build it" } });
+  const peer = await standIn.prompted("Build it");
+  const request = peer.askCommand("make all");
+  await world.discord.click(await world.card("make all"), "Allow once");
+  await world.card("make all", /Allowed once/);
+  expect(request.answers()).toEqual(["allow_once"]);
+  await window.close();
+  await expect.poll(() => peer.closed).toBe(true);
 });

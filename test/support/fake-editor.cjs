@@ -3,7 +3,8 @@ const Module = require("node:module");
 const { join } = require("node:path");
 
 const { extension, folders, hub } = JSON.parse(process.argv[2]);
-const tell = (type, value) => process.send({ type, value });
+// The test may have disconnected already.
+const tell = (type, value) => process.send({ type, value }, () => {});
 const disposable = { dispose() {} };
 const commands = new Map();
 const dialogs = [];
