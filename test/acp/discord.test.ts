@@ -73,7 +73,18 @@ it("with no editor, /new takes the only agent, and asks which once there are two
   expect(await rig.command("status")).not.toMatch(/⚠️/);
   expect(rig.bridge.status().agents).toMatchObject([{ name: "Cline" }]);
   await rig.begin({ prompt: "For the only one" });
-  await rig.prompted("For the only one");
+  const peer = await rig.prompted("For the only one");
+
+  // Auto mode answers as for any agent: once, and only what it understands.
+  await rig.post("For the only one");
+  await rig.discord.command("auto", {
+    channelId: rig.projectChannels()[0]!.id,
+    options: { mode: "on" },
+  });
+  const subagent = peer.ask({ title: "spawn_agent: tidy up", rawInput: { task: "tidy up" } });
+  await rig.card("tidy up");
+  await expect.poll(peer.askCommand("make test").answers).toEqual(["allow_once"]);
+  expect(subagent.answers()).toEqual([]);
 
   rig.write("claude", "");
   await expect.poll(rig.offered).toEqual(["claude", "cline"]);
