@@ -104,6 +104,9 @@ export class Link {
     if (!parsed.ok) return log.warn(`Ignored a malformed frame from the relay: ${parsed.problem}`);
     const frame = parsed.value;
     if (!frame) return;
+    if (frame.type === "slow") {
+      return this.drop(socket, offline(frame.message), Math.min(frame.ms, timing.tooNewRetryMs));
+    }
     if (frame.type === "welcome") {
       this.clockOffsetMs = frame.now - timing.now();
       this.stable.set(timing.stableMs, () => this.backoff.reset());
@@ -126,19 +129,19 @@ export class Link {
   }
 
   /** The one way out of a connection. Late events from a socket already dropped do nothing. */
-  private drop(socket: WebSocket, state: LinkState): void {
+  private drop(socket: WebSocket, state: LinkState, waitMs = 0): void {
     if (socket !== this.socket) return;
     this.socket = undefined;
     socket.terminate();
-    this.retryAfter(state);
+    this.retryAfter(state, waitMs);
   }
 
-  private retryAfter(state: LinkState): void {
+  private retryAfter(state: LinkState, waitMs = 0): void {
     this.stable.clear();
     const { tooNewRetryMs, maxRetryMs } = this.options.timing;
     const delayMs = state.name === "too_new" ? tooNewRetryMs : this.backoff.next(maxRetryMs);
     if (state.name === "refused") this.next.stop();
-    this.next.set(delayMs, () => this.connect());
+    this.next.set(waitMs + delayMs, () => this.connect());
     this.enter(state);
   }
 

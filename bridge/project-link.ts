@@ -108,6 +108,8 @@ export class ProjectLink {
         this.auto = frame.on ? { project: this.project.name, until } : undefined;
         return this.options.onChange();
       }
+      case "slow":
+        return;
       case "ack":
         if (frame.id === this.unacknowledged?.id) this.stopWaiting();
         return this.journal.remove(frame.id);

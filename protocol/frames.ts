@@ -136,6 +136,8 @@ export const DownFrame = z.discriminatedUnion("type", [
   ...QueryFrames,
   /** After each welcome, and each change. Without `until`, it is on until turned off. */
   z.object({ type: z.literal("auto"), on: z.boolean(), until: z.number().optional() }),
+  /** The last frame was not taken. The socket closes, and is not to be opened again for this long. */
+  z.object({ type: z.literal("slow"), ms: z.number().min(0), message: z.string() }),
   z.object({ type: z.literal("ack"), id: Slug }),
   z.object({
     type: z.literal("refused"),

@@ -28,6 +28,10 @@ export const LIMITS = {
   rules: 100,
   patternChars: 300,
   grants: 50,
+  /** For one project. */
+  framesPerMinute: 2000,
+  /** Requests, and rows written, on Cloudflare's free plan. */
+  dailyQuota: 100_000,
   auditChars: 1000,
   exportEntries: 5000,
   /** Under Discord's 10 MiB, even at three bytes each. */

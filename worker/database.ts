@@ -2,9 +2,15 @@ import * as z from "zod";
 
 type Value = string | number | null;
 
+interface Cursor {
+  toArray(): unknown[];
+  readonly rowsRead?: number;
+  readonly rowsWritten?: number;
+}
+
 /** The part of a Durable Object's storage that we use. */
 export interface Storage {
-  sql: { exec(query: string, ...values: Value[]): { toArray(): unknown[] } };
+  sql: { exec(query: string, ...values: Value[]): Cursor };
   transactionSync<T>(change: () => T): T;
 }
 
@@ -12,6 +18,9 @@ const Version = z.object({ version: z.int() });
 const Due = z.object({ due: z.number().nullable() });
 
 export class Database {
+  /** As the platform bills them, since this object woke. */
+  readonly rows = { read: 0, written: 0 };
+
   /** `migrations` only ever grows: a stored database is at the version that is its length. */
   constructor(
     private readonly storage: Storage,
@@ -33,12 +42,11 @@ export class Database {
   }
 
   run(query: string, ...values: Value[]): void {
-    this.storage.sql.exec(query, ...values).toArray();
+    this.exec(query, values);
   }
 
   all<T>(row: z.ZodType<T>, query: string, ...values: Value[]): T[] {
-    const rows = this.storage.sql.exec(query, ...values).toArray();
-    return rows.map((found) => row.parse(found));
+    return this.exec(query, values).map((found) => row.parse(found));
   }
 
   first<T>(row: z.ZodType<T>, query: string, ...values: Value[]): T | undefined {
@@ -61,6 +69,14 @@ export class Database {
 
   transaction<T>(change: () => T): T {
     return this.storage.transactionSync(change);
+  }
+
+  private exec(query: string, values: Value[]): unknown[] {
+    const cursor = this.storage.sql.exec(query, ...values);
+    const rows = cursor.toArray();
+    this.rows.read += cursor.rowsRead ?? 0;
+    this.rows.written += cursor.rowsWritten ?? 0;
+    return rows;
   }
 }
 

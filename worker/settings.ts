@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { LIMITS } from "../protocol/limits.ts";
 import type { Parsed } from "../protocol/parse.ts";
 
 const text = z.string({ error: "is missing or blank" });
@@ -22,6 +23,11 @@ export const Settings = z.object({
     .toLowerCase()
     .pipe(z.enum(["on", "off"], "must be on or off"))
     .default("on"),
+  DAILY_QUOTA: z
+    .string()
+    .regex(/^[1-9]\d{3,11}$/, "must be a whole number, of 1000 or more")
+    .transform(Number)
+    .default(LIMITS.dailyQuota),
   DISCORD_API_BASE: z
     .url({ protocol: /^https?$/, error: "must be an http or https address" })
     .transform((base) => base.replace(/\/+$/, ""))

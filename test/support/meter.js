@@ -55,7 +55,7 @@ function meterStorage(kind, storage) {
     count("rowsWritten", cause, cursor.rowsWritten);
     const text = cursor.rowsWritten > 0 ? values.join("") : "";
     usage.largestRow = Math.max(usage.largestRow, new TextEncoder().encode(text).length);
-    return { toArray: () => rows };
+    return { toArray: () => rows, rowsRead: cursor.rowsRead, rowsWritten: cursor.rowsWritten };
   };
   for (const [method, meter] of [
     ["getAlarm", "rowsRead"],

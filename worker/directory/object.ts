@@ -47,6 +47,10 @@ export class Directory extends DurableObject<Env> {
     this.store.forget(project, at);
   }
 
+  spend(project: string, day: number, units: number): number {
+    return this.store.spend(project, day, units);
+  }
+
   saveDraft(prompt: Prompt): void {
     this.store.saveDraft(prompt);
   }

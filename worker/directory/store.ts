@@ -14,6 +14,7 @@ const MIGRATIONS = [
     connected_at INTEGER NOT NULL,
     PRIMARY KEY (machine, project)
   ) WITHOUT ROWID;
+  CREATE TABLE spending (project TEXT PRIMARY KEY, day INTEGER NOT NULL, units REAL NOT NULL) WITHOUT ROWID;
   CREATE TABLE presence (away INTEGER NOT NULL, stamp TEXT NOT NULL);
   CREATE TABLE drafts (id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL, project TEXT, body TEXT NOT NULL);
   `,
@@ -90,6 +91,14 @@ export class DirectoryStore {
   forget(project: string, at: number): void {
     this.db.run("DELETE FROM memberships WHERE project = ? AND connected_at <= ?", project, at);
     this.db.run("DELETE FROM drafts WHERE project = ?", project);
+  }
+
+  /** Notes how much of the day's quota a project has spent, and gives what the others have. */
+  spend(project: string, day: number, units: number): number {
+    this.db.run("DELETE FROM spending WHERE day < ?", day);
+    this.db.run("REPLACE INTO spending VALUES (?, ?, ?)", project, day, units);
+    const query = "SELECT total(units) units FROM spending WHERE project != ? AND day = ?";
+    return this.db.first(z.object({ units: z.number() }), query, project, day)?.units ?? 0;
   }
 
   revoke(machine: string): MachineRow | undefined {

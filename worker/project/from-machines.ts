@@ -5,12 +5,14 @@ import {
   type AgentStatus,
   type UpFrame,
 } from "../../protocol/frames.ts";
-import { LIMITS } from "../../protocol/limits.ts";
+import { DAY_MS, LIMITS } from "../../protocol/limits.ts";
 import type { ConnectQuery } from "../../protocol/routes.ts";
 import { PROTOCOL, VERSION } from "../../protocol/version.ts";
 import type { Presence } from "../directory/store.ts";
+import { renderSlowed, SLOWED } from "../discord/render/slowed.ts";
 import { keyOf } from "../ids.ts";
 import { readyKey, type Machine, type Socket } from "./bridges.ts";
+import type { Pause } from "./budget.ts";
 import type { Rules } from "./rules.ts";
 
 type Frame<Type> = Extract<UpFrame, { type: Type }>;
@@ -37,6 +39,8 @@ export class FromMachines {
     const refuse = (code: string, message: string, id?: string): void =>
       socket.send({ type: "refused", code, message, id });
     if (rules.parts.project.isRevoked(machine.id)) return;
+    const pause = rules.budget.admit(typeof data === "string" ? data.length : 0);
+    if (pause) return this.slow(socket, pause);
     if (typeof data !== "string") return refuse("malformed", "Frames must be JSON text.");
     if (data.length > LIMITS.frameBytes || new Blob([data]).size > LIMITS.frameBytes) {
       return refuse("too_large", `A frame may hold at most ${LIMITS.frameBytes} bytes.`);
@@ -73,6 +77,16 @@ export class FromMachines {
 
   fileUrl(machine: string, command: string, index: number): string | undefined {
     return this.rules.transact(() => this.rules.commands.fileUrl(machine, command, index));
+  }
+
+  /** Even a frame that is refused costs a request, so the socket closes. Its journal loses nothing. */
+  private slow(socket: Socket, pause: Pause): void {
+    const { outbox, owners, now } = this.rules.parts;
+    const key = keyOf("slowed", pause.over, String(Math.floor(now() / DAY_MS)));
+    const notice = renderSlowed(pause, socket.peer.machine.name, owners);
+    if (!outbox.has(key)) this.rules.transact(() => outbox.putNotice(key, notice));
+    socket.send({ type: "slow", ms: pause.ms, message: SLOWED[pause.over] });
+    socket.close(1013, "Slowed");
   }
 
   private greet(socket: Socket, hello: Frame<"hello">): void {

@@ -5,6 +5,7 @@ import type { Presence } from "../directory/store.ts";
 import { count } from "../discord/markdown.ts";
 import { quiet, type Message } from "../discord/message.ts";
 import { renderChanges } from "../discord/render/review.ts";
+import { SLOWED } from "../discord/render/slowed.ts";
 import { keyOf } from "../ids.ts";
 import type { Prompt } from "./commands/store.ts";
 import { refOf, runningTurn, type Conversation } from "./conversations/store.ts";
@@ -197,7 +198,9 @@ export class FromPeople {
       outbox.retryProblems();
       chores.retryProblems();
       const overview = overviewOf(project.get(), live, bridges.online(), outbox);
+      const pause = this.rules.budget.pause();
       const problems = [...overview.problems, ...chores.problems()];
+      if (pause) problems.push(SLOWED[pause.over]);
       return { ...overview, auto: policy.auto(), problems };
     });
   }

@@ -94,7 +94,7 @@ export class Project extends DurableObject<Env> {
     }
     this.alarmRunning = false;
     if (next !== Infinity) await this.ctx.storage.setAlarm(Math.max(next, Date.now()));
-    await this.tellReader(true);
+    await Promise.all([this.charge(), this.tellReader(true)]);
   }
 
   click(click: Click): Promise<ClickResult> {
@@ -188,7 +188,7 @@ export class Project extends DurableObject<Env> {
   /** Follows every event that may have stored something. */
   private async after<T>(event: T | Promise<T>): Promise<T> {
     const result = await event;
-    this.ctx.waitUntil(this.tellReader(false));
+    this.ctx.waitUntil(Promise.all([this.charge(), this.tellReader(false)]));
     // A running alarm picks up new work itself, and sets the next one when it ends.
     if (this.alarmRunning) return result;
     const next = this.rules.nextDue();
@@ -196,6 +196,20 @@ export class Project extends DurableObject<Env> {
       await this.ctx.storage.setAlarm(Math.max(next, Date.now()));
     }
     return result;
+  }
+
+  private async charge(): Promise<void> {
+    try {
+      const { budget, parts } = this.rules;
+      const id = parts.project.find()?.id;
+      if (id === undefined) return;
+      await budget.charge(
+        () => parts.outbox.backlog(),
+        (day, units) => directoryOf(this.env).spend(id, day, units),
+      );
+    } catch (error) {
+      log("budget_failed", { error: messageOf(error) });
+    }
   }
 
   /** The Reader needs our channel, and sets its pace by who is online and what was just posted. */

@@ -48,7 +48,14 @@ export class ProjectStore {
 
   /** Keeps only what it takes to delete the channel, and to turn away repeats. */
   forget(now: number): void {
-    this.db.clear(["project", "chores", "interactions", "revoked_machines", "rate_limits"]);
+    this.db.clear([
+      "project",
+      "chores",
+      "interactions",
+      "revoked_machines",
+      "rate_limits",
+      "budget",
+    ]);
     this.db.run(
       "UPDATE project SET channel_id = NULL, channel_attempted = 0, forgotten_at = ?",
       now,

@@ -6,6 +6,7 @@ import type { Rest } from "../discord/rest.ts";
 import type { Log } from "../log.ts";
 import type { Settings } from "../settings.ts";
 import { Bridges, type Socket } from "./bridges.ts";
+import { Budget } from "./budget.ts";
 import { Commands } from "./commands/commands.ts";
 import { CommandStore } from "./commands/store.ts";
 import { Conversations } from "./conversations/conversations.ts";
@@ -58,6 +59,7 @@ export class Rules {
   readonly requests: Requests;
   readonly holds: Holds;
   readonly auto: AutoMode;
+  readonly budget: Budget;
   readonly commands: Commands;
   readonly transcript: Transcript;
   readonly progress: ProgressBoard;
@@ -90,6 +92,7 @@ export class Rules {
     this.conversations = new Conversations(stores.conversations, stores.requests, parts);
     const audit = new Audit(stores.audit, this.conversations, parts);
     this.requests = new Requests(stores.requests, this.conversations, audit, parts);
+    this.budget = new Budget(db, settings.DAILY_QUOTA, now);
     this.auto = new AutoMode(stores.policy, stores.audit, this.requests, parts);
     this.commands = new Commands(stores.commands, this.conversations, parts);
     this.transcript = new Transcript(

@@ -183,6 +183,13 @@ export class Outbox {
     );
   }
 
+  /** How many messages have news for Discord. */
+  backlog(): number {
+    const query = `SELECT count(*) total FROM threads t CROSS JOIN messages m ON m.thread = t.key
+      WHERE t.due_at IS NOT NULL AND m.due_at = 0`;
+    return this.db.first(z.object({ total: z.int() }), query)?.total ?? 0;
+  }
+
   /** When a thread other than the `busy` ones next has work. */
   nextDue(busy: string[] = []): number {
     return this.db.due(

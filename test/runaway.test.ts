@@ -1,0 +1,78 @@
+// A runaway is slowed and reported, and the other projects do not pay for it.
+import { expect, it } from "vitest";
+import { startDesk } from "./support/desk.ts";
+import { startProject } from "./support/policy.ts";
+import { rawBridge, waiting } from "./support/raw-bridge.ts";
+
+const DAY = 86_400_000;
+const QUOTA = 3000;
+
+it("past 2,000 frames in a minute a project is told to wait, once", async () => {
+  const scene = await startProject({ instruments: true });
+  const bridge = scene.bridge();
+  for (let sent = 0; sent < 2050; sent++) bridge.send({ type: "later", id: `f${sent}` });
+  await bridge.closed;
+  expect(bridge.of("ack").length).toBeGreaterThan(1990);
+  expect(bridge.of("ack").length).toBeLessThan(2000);
+  expect(bridge.of("slow")[0].ms).toBeLessThanOrEqual(60_000);
+  await expect
+    .poll(() => scene.notices("too much in one minute"))
+    .toMatchObject([{ pinged: [scene.discord.owner.id] }]);
+
+  await scene.advance(60_000);
+  await scene.reconnect();
+  await scene.decisions(waiting("again"));
+  await scene.card("again");
+});
+
+it("runaways get less and less of the day's quota, and never all of it", async () => {
+  const scene = await startProject({ instruments: true, settings: { DAILY_QUOTA: String(QUOTA) } });
+  await scene.advance(DAY - (scene.now() % DAY));
+  const run = async (project: string) => {
+    const bridge = await rawBridge(scene.world, scene.token, { project });
+    const { ref, title, agentName } = waiting("");
+    let sent = 0;
+    const say = () => {
+      const id = String(sent++);
+      bridge.send({ type: "said", id, key: id, ref, title, agentName, text: "Again" });
+    };
+    bridge.socket.on("message", () => sent < 1000 && say());
+    say();
+    await bridge.closed;
+    expect(bridge.of("slow")[0]).toMatchObject({ ms: 600_000 });
+    return sent;
+  };
+  const [first, second] = [await run("b".repeat(32)), await run("c".repeat(32))];
+  expect(second).toBeLessThan(first);
+  // All that was taken is posted, so the rows that this costs are counted too.
+  await expect.poll(() => scene.posts("Again").length).toBeGreaterThan(first + second - 6);
+  const { rowsWritten } = await scene.usage();
+  expect(rowsWritten).toBeGreaterThan(QUOTA * 0.4);
+  expect(rowsWritten).toBeLessThan(QUOTA * 0.8);
+
+  // It is remembered across a restart, and a quiet project goes on as ever.
+  await scene.restartRelay({ DAILY_QUOTA: String(QUOTA) });
+  expect((await scene.command("status")).match(/share of today's quota/g)).toHaveLength(2);
+  await scene.reconnect();
+  await scene.discord.click(scene.first, "Allow once");
+  await scene.bridge().next("decision");
+  await scene.advance(DAY);
+  expect(await scene.command("status")).not.toMatch(/slowed/);
+});
+
+it("a bridge that is slowed says why, waits, and loses nothing", async () => {
+  const desk = await startDesk({
+    instruments: true,
+    settings: { DAILY_QUOTA: "1000" },
+    timing: { tickMs: 50 },
+  });
+  await desk.advance(DAY - (desk.now() % DAY));
+  const waits = Array.from({ length: 40 }, (_, index) => desk.chat.askCommand(`make ${index};`));
+  const problem = () => JSON.stringify(desk.bridge.status().state);
+  await expect.poll(() => desk.cards().length).toBeGreaterThan(0);
+  waits.push(desk.chat.askCommand("make last"));
+  await expect.poll(problem).toMatch(/offline.*is slowed/);
+  await desk.restartRelay();
+  await desk.advance(DAY);
+  await expect.poll(() => desk.cards("make")).toHaveLength(waits.length);
+});

@@ -1,0 +1,105 @@
+// Keeps one project from using up the day's quota, which all of a relay's projects share.
+import * as z from "zod";
+import { DAY_MS, LIMITS, MINUTE_MS } from "../../protocol/limits.ts";
+import type { Database } from "../database.ts";
+
+/**
+ * One unit is a request, a row written or 50 rows read, as in the free plan's quotas, or 4 kB of a
+ * frame, which keeps a month of them within its storage.
+ */
+const UNIT = { rowsRead: 50, chars: 4096 };
+/** What a message that is still in the outbox will cost to post. */
+const UNITS_TO_POST = 8;
+/** Shares of the quota. The pool grows through the day, so a project is slowed and never cut off. */
+const POOL = { atOnce: 0.8, byNight: 0.15 };
+const SAVE_EVERY = 1 / 2000;
+const SHARE_EVERY = 1 / 100;
+const DAY_PAUSE_MS = 10 * MINUTE_MS;
+
+const Spent = z.object({
+  /** Quotas start afresh at midnight, UTC. */
+  day: z.int(),
+  own: z.number(),
+  /** `own` when it was last shared, and at that time the outbox's debt and all other projects'. */
+  shared: z.number(),
+  owed: z.number(),
+  others: z.number(),
+});
+type Spent = z.infer<typeof Spent>;
+
+export interface Pause {
+  over: "minute" | "day";
+  ms: number;
+}
+
+/** Notes a project's spending for a day, and gives that of all the others. */
+export type Share = (day: number, units: number) => Promise<number>;
+
+export class Budget {
+  readonly framesPerMinute: number;
+  private minute = { from: 0, frames: 0 };
+  private counted = { read: 0, written: 0 };
+  private unsaved: number;
+
+  constructor(
+    private readonly db: Database,
+    private readonly quota: number,
+    private readonly now: () => number,
+  ) {
+    this.framesPerMinute = LIMITS.framesPerMinute * Math.max(1, quota / LIMITS.dailyQuota);
+    // What is unsaved goes with hibernation. Starting from an arbitrary part of a step makes up for
+    // that on average, so even a slow trickle is counted, without a row for each event.
+    this.unsaved = ((now() % 100) / 100) * quota * SAVE_EVERY;
+  }
+
+  /** Counts a frame that has come in. With a pause, it must not be taken. */
+  admit(chars: number): Pause | undefined {
+    if (this.now() >= this.minute.from + MINUTE_MS) this.minute = { from: this.now(), frames: 0 };
+    this.minute.frames += 1;
+    const pause = this.pause();
+    if (!pause) this.unsaved += Math.floor(chars / UNIT.chars);
+    return pause;
+  }
+
+  /** A project may spend as much as it leaves for the others, so even several runaways leave some. */
+  pause(): Pause | undefined {
+    const { own, owed, others } = this.spent();
+    const pool = this.quota * (POOL.atOnce + (POOL.byNight * (this.now() % DAY_MS)) / DAY_MS);
+    const mine = own + owed;
+    if (mine > 0 && mine > pool - others - mine) return { over: "day", ms: DAY_PAUSE_MS };
+    const ms = this.minute.from + MINUTE_MS - this.now();
+    return this.minute.frames > this.framesPerMinute && ms > 0 ? { over: "minute", ms } : undefined;
+  }
+
+  /** After each event. Only now and then is there anything to write, or to share. */
+  async charge(unposted: () => number, share: Share): Promise<void> {
+    const { read, written } = this.db.rows;
+    const { counted } = this;
+    this.unsaved += Math.max(1, written - counted.written, (read - counted.read) / UNIT.rowsRead);
+    this.counted = { read, written };
+    const step = this.quota * SAVE_EVERY;
+    if (this.unsaved < step) return;
+
+    const spent = this.spent();
+    spent.own += this.unsaved - (this.unsaved % step);
+    this.unsaved %= step;
+    if (spent.own - spent.shared < this.quota * SHARE_EVERY) return this.save(spent);
+    const owed = unposted() * UNITS_TO_POST;
+    this.save({ ...spent, shared: spent.own, owed });
+    const others = await share(spent.day, spent.own + owed);
+    const since = this.spent();
+    if (since.day === spent.day && since.own > 0) this.save({ ...since, others });
+  }
+
+  private spent(): Spent {
+    const day = Math.floor(this.now() / DAY_MS);
+    const none = { day, own: 0, shared: 0, owed: 0, others: 0 };
+    return this.db.first(Spent, "SELECT * FROM budget WHERE day = ?", day) ?? none;
+  }
+
+  private save({ day, own, shared, owed, others }: Spent): void {
+    const query =
+      "REPLACE INTO budget (rowid, day, own, shared, owed, others) VALUES (1, ?, ?, ?, ?, ?)";
+    this.db.run(query, day, own, shared, owed, others);
+  }
+}
