@@ -39,6 +39,7 @@ it("auto mode answers a real agent once, leaves one record, and outlives the rel
   expect(await desk.command("status")).toMatch(/Auto mode is on/);
   await run("auto", { mode: "off" });
   await expect.poll(() => reloaded.status().auto).toEqual([]);
+  expect(desk.machine.log.join("\n")).not.toMatch(/npm|sudo|checkout/);
   expect([risky.wait.status, answersTo(desk.sim).length]).toEqual(["WAITING", 2]);
 });
 

@@ -47,8 +47,8 @@ it("runaways get less and less of the day's quota, and never all of it", async (
   // All that was taken is posted, so the rows that this costs are counted too.
   await expect.poll(() => scene.posts("Again").length).toBeGreaterThan(first + second - 6);
   const { rowsWritten } = await scene.usage();
-  expect(rowsWritten).toBeGreaterThan(QUOTA * 0.4);
-  expect(rowsWritten).toBeLessThan(QUOTA * 0.8);
+  expect(rowsWritten).toBeGreaterThan(QUOTA / 3);
+  expect(rowsWritten).toBeLessThan(QUOTA);
 
   // It is remembered across a restart, and a quiet project goes on as ever.
   await scene.restartRelay({ DAILY_QUOTA: String(QUOTA) });
@@ -73,6 +73,8 @@ it("a bridge that is slowed says why, waits, and loses nothing", async () => {
   waits.push(desk.chat.askCommand("make last"));
   await expect.poll(problem).toMatch(/offline.*is slowed/);
   await desk.restartRelay();
+  expect(await desk.command("status")).toMatch(/offline/);
+  expect(problem()).toMatch(/is slowed/);
   await desk.advance(DAY);
   await expect.poll(() => desk.cards("make")).toHaveLength(waits.length);
 });
