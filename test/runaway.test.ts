@@ -50,8 +50,8 @@ it("runaways get less and less of the day's quota, and never all of it", async (
   expect(rowsWritten).toBeGreaterThan(QUOTA / 3);
   expect(rowsWritten).toBeLessThan(QUOTA);
 
-  // It is remembered across a restart, and a quiet project goes on as ever.
-  await scene.restartRelay({ DAILY_QUOTA: String(QUOTA) });
+  // It is remembered across hibernation, and a quiet project goes on as ever.
+  await scene.advance(11_000);
   expect((await scene.command("status")).match(/share of today's quota/g)).toHaveLength(2);
   await scene.reconnect();
   await scene.discord.click(scene.first, "Allow once");
@@ -67,14 +67,18 @@ it("a bridge that is slowed says why, waits, and loses nothing", async () => {
     timing: { tickMs: 50 },
   });
   await desk.advance(DAY - (desk.now() % DAY));
-  const waits = Array.from({ length: 40 }, (_, index) => desk.chat.askCommand(`make ${index};`));
-  const problem = () => JSON.stringify(desk.bridge.status().state);
-  await expect.poll(() => desk.cards().length).toBeGreaterThan(0);
-  waits.push(desk.chat.askCommand("make last"));
-  await expect.poll(problem).toMatch(/offline.*is slowed/);
-  await desk.restartRelay();
-  expect(await desk.command("status")).toMatch(/offline/);
-  expect(problem()).toMatch(/is slowed/);
+  const isSlowed = () => JSON.stringify(desk.bridge.status().state).includes("is slowed");
+  let asked = 0;
+  while (!isSlowed() && asked < 100) {
+    desk.chat.askCommand(`make ${asked++};`);
+    await expect.poll(() => isSlowed() || desk.cards("make").length === asked).toBe(true);
+  }
+  desk.chat.askCommand("make last");
+  const { requests } = await desk.counts();
+  await expect.poll(() => desk.bridge.status().openRequests).toBe(asked + 1);
+  expect(await desk.command("status")).toMatch(/offline[^]*is slowed/);
+  expect([isSlowed(), (await desk.counts()).requests]).toEqual([true, requests + 1]);
+
   await desk.advance(DAY);
-  await expect.poll(() => desk.cards("make")).toHaveLength(waits.length);
+  await expect.poll(() => desk.cards("make")).toHaveLength(asked + 1);
 });

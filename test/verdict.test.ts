@@ -104,20 +104,21 @@ describe("command rules", () => {
     expect(judge(read(line), ...texts)).toBe(expected);
   });
 
-  it("nothing answers what is masked, observed, without facts, or of another kind", () => {
+  it("nothing answers what is observed, without facts or of another kind, or allows what is masked", () => {
     for (const rule of ["allow make", "deny make"]) {
       const readings = [
-        read("make", {}, { masked: true }),
         read("make", {}, { observed: true }),
         read("make", {}, { facts: undefined }),
         read("make", { action: "other" }),
         ...(["question", "plan", "review", "desk"] as const).map((kind) => read("make", { kind })),
       ];
       for (const reading of readings) {
-        expect(["ask", "masked", "unverified", "kind"]).toContain(judge(reading, rule));
+        expect(["unverified", "kind"]).toContain(judge(reading, rule));
         expect(reading.proposal([])).toEqual([]);
       }
     }
+    const masked = read("make", {}, { masked: true });
+    expect([judge(masked, "allow make"), judge(masked, "deny make")]).toEqual(["masked", "deny"]);
     expect(judge(read("make", { folder: "/srv/shop2" }), "allow make")).toBe("seat_belt");
   });
 

@@ -50,8 +50,7 @@ export class Reading {
     if (!report.facts || report.observed) return { kind: "person", why: "unverified" };
 
     const denying = rules.find((rule) => rule.effect === "deny" && this.caught(rule) === "yes");
-    // Masked text is not what the agent asked for, so no rule answers it, either way.
-    if (denying) return { kind: report.masked ? "ask" : "deny", rules: [denying] };
+    if (denying) return { kind: "deny", rules: [denying] };
     const asking = rules.find((rule) => rule.effect !== "allow" && this.caught(rule) !== "no");
     if (asking) return { kind: "ask", rules: [asking] };
     if (this.findings.length > 0) return { kind: "person", why: "seat_belt" };
