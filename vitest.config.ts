@@ -15,7 +15,7 @@ export default defineConfig({
         test: {
           name: "main",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/browser/**", "test/agents/**", "test/editor/**"],
+          exclude: ["test/browser/**", "test/setup/**", "test/agents/**", "test/editor/**"],
         },
       },
       {
@@ -35,6 +35,10 @@ export default defineConfig({
           testTimeout: 480_000,
           expect: { poll: { timeout: 90_000, interval: 100 } },
         },
+      },
+      {
+        extends: true,
+        test: { name: "setup", include: ["test/setup/*.test.ts"], testTimeout: 300_000 },
       },
       { extends: true, test: { name: "browser", include: ["test/browser/*.test.ts"] } },
     ],

@@ -1,8 +1,9 @@
 import http, { type IncomingHttpHeaders, type IncomingMessage } from "node:http";
 import https from "node:https";
+import { isLoopback } from "../protocol/addresses.ts";
 import { SECOND_MS } from "../protocol/limits.ts";
 import { messageOf } from "../protocol/parse.ts";
-import { agentFor, describeRoute, isLoopback, type ProxySetting } from "./proxy.ts";
+import { agentFor, describeRoute, type ProxySetting } from "./proxy.ts";
 
 export interface RequestOptions {
   method?: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";

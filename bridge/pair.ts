@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
+import { isSecure } from "../protocol/addresses.ts";
 import { LIMITS } from "../protocol/limits.ts";
 import { messageOf } from "../protocol/parse.ts";
 import {
@@ -11,7 +12,7 @@ import {
   Revoked,
 } from "../protocol/routes.ts";
 import { clip, head, visible } from "../protocol/text.ts";
-import { isSecure, type ProxySetting } from "./proxy.ts";
+import type { ProxySetting } from "./proxy.ts";
 import { asMachine, callRelay, oneLine, Refused } from "./relay.ts";
 import { Folders } from "./state/folders.ts";
 import { readPairing, savePairing, type Pairing } from "./state/pairing.ts";

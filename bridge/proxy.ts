@@ -1,6 +1,7 @@
 // The one place that decides how an address is reached, for HTTP and for the socket alike.
 import { BlockList, isIP } from "node:net";
 import { HttpsProxyAgent } from "https-proxy-agent";
+import { isLoopback, isSecure } from "../protocol/addresses.ts";
 
 /** An editor's `http.proxy` and `http.noProxy`. Its proxy wins over the environment's. */
 export interface ProxySetting {
@@ -8,17 +9,7 @@ export interface ProxySetting {
   bypass?: string[];
 }
 
-const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/;
 const VARIABLES = ["https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY"];
-
-export function isLoopback(url: URL): boolean {
-  return LOOPBACK.test(url.hostname);
-}
-
-/** Whether a token may be sent there. */
-export function isSecure(url: URL): boolean {
-  return url.protocol === "https:" || (url.protocol === "http:" && isLoopback(url));
-}
 
 /** Undefined means directly. It throws if the proxy's address is unusable, rather than go round it. */
 export function proxyFor(

@@ -7,6 +7,13 @@ import { VERSION } from "../protocol/version.ts";
 const HELP = `Gravity Relay ${VERSION}: answer your coding agent's prompts from Discord.
 
   gravity-relay demo               Try it on this machine, with no account
+  gravity-relay setup              Deploy or upgrade the relay, and pair this machine
+      --dry-run                      Show the plan, and change nothing
+      --guild <id>, --owners <ids>   The Discord server, and who may answer
+      --account <id>                 The Cloudflare account
+      --worker <name>, --url <url>   The Worker's name, and its address if not on workers.dev
+      --take-over                    Take an application or Worker that is in other use
+      --no-pair                      Leave this machine unpaired. Otherwise pair's flags apply
   gravity-relay pair <link>        Pair this machine, with the link from /pair in Discord
       --yes                          Do not ask first
       --name <name>                  The name that cards show (default: the host name)
@@ -43,13 +50,30 @@ const OPTIONS = {
   version: { type: "boolean", short: "v" },
 } as const;
 
+const SETUP_OPTIONS = {
+  "dry-run": { type: "boolean" },
+  guild: { type: "string" },
+  owners: { type: "string" },
+  account: { type: "string" },
+  worker: { type: "string" },
+  url: { type: "string" },
+  "take-over": { type: "boolean" },
+  "no-pair": { type: "boolean" },
+} as const;
+
 async function main(): Promise<number> {
-  const { values, positionals } = parseArgs({ options: OPTIONS, allowPositionals: true });
+  const { values, positionals } = parseArgs({
+    options: { ...OPTIONS, ...SETUP_OPTIONS },
+    allowPositionals: true,
+  });
   const [command, ...rest] = positionals;
   if (values.version || values.help || command === undefined) {
     console.log(values.version ? VERSION : HELP);
     return 0;
   }
+  // Above all, no other command may take --dry-run and then act.
+  const stray = Object.keys(values).find((name) => name in SETUP_OPTIONS);
+  if (stray && command !== "setup") throw new UsageError(`Only setup takes --${stray}.`);
   const home = resolveStateHome(values.home);
   const atMost = (count: number): string | undefined => {
     if (rest.length > count) throw new UsageError(`Too many arguments. Quote a path with spaces.`);
@@ -69,6 +93,9 @@ async function main(): Promise<number> {
     case "demo":
       atMost(0);
       return (await import("./demo.ts")).demoCommand(import.meta.dirname);
+    case "setup":
+      if (rest.length > 0) throw new UsageError("Setup takes no argument: it asks for the token.");
+      return (await import("./setup/index.ts")).setupCommand(machine, values);
     case "register":
       atMost(0);
       return (await import("./register.ts")).registerCommand();

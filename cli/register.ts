@@ -1,10 +1,10 @@
-import { existsSync, readFileSync } from "node:fs";
-import { parseEnv } from "node:util";
 import * as z from "zod";
 import { COMMANDS } from "../worker/discord/commands.ts";
 import { inviteLink } from "../worker/discord/permissions.ts";
-import { discordRest, ERROR, type Failure } from "../worker/discord/rest.ts";
+import { ERROR } from "../worker/discord/rest.ts";
 import { readSettings, Settings } from "../worker/settings.ts";
+import { describeFailure, discordFromHere } from "./discord.ts";
+import { readDotEnv } from "./dot-env.ts";
 
 const Needed = Settings.pick({
   DISCORD_BOT_TOKEN: true,
@@ -24,35 +24,19 @@ export async function registerCommand(): Promise<number> {
 }
 
 /** Guild commands, because they appear at once and only in the relay's own server. */
-export async function register(settings: Needed): Promise<void> {
+export async function register(settings: Needed, rest = discordFromHere(settings)): Promise<void> {
   const { DISCORD_APPLICATION_ID: application, DISCORD_GUILD_ID: guild } = settings;
-  const result = await discordRest(settings)({
+  const result = await rest({
     method: "PUT",
     path: `/applications/${application}/guilds/${guild}/commands`,
     json: COMMANDS,
     reply: z.array(z.unknown()),
   });
-  if (result.kind !== "ok") throw new Error(explain(result, settings));
-}
-
-function explain(failure: Failure, settings: Needed): string {
-  if (failure.kind === "unknown") return `${failure.message} at ${settings.DISCORD_API_BASE}.`;
-  if (failure.kind === "limited") {
-    return `Discord asks for a pause. Try again in ${Math.ceil(failure.waitMs / 1000)} s.`;
-  }
-  if (failure.status === 401) return "Discord refused DISCORD_BOT_TOKEN.";
-  if (failure.code === ERROR.missingAccess) {
-    return `The bot is not in that server. Check DISCORD_GUILD_ID, or invite it: ${inviteLink(settings)}`;
-  }
-  return `Discord said "${failure.message}". Check DISCORD_APPLICATION_ID and DISCORD_GUILD_ID.`;
-}
-
-/** Windows editors and shells add a byte order mark, or write UTF-16. */
-function readDotEnv(file: string): object {
-  if (!existsSync(file)) return {};
-  const bytes = readFileSync(file);
-  const encoding = bytes[0] === 0xff ? "utf-16le" : bytes[0] === 0xfe ? "utf-16be" : "utf-8";
-  const lines = new TextDecoder(encoding).decode(bytes).split(/\r\n?|\n/);
-  // A line at a time, because Node's parser lets a stray line swallow the next one.
-  return Object.assign({}, ...lines.map((line) => parseEnv(line.trim())));
+  if (result.kind === "ok") return;
+  if (result.kind !== "refused" || result.status === 401) throw new Error(describeFailure(result));
+  throw new Error(
+    result.code === ERROR.missingAccess
+      ? `The bot is not in that server. Check DISCORD_GUILD_ID, or invite it: ${inviteLink(settings)}`
+      : `${describeFailure(result)} Check DISCORD_APPLICATION_ID and DISCORD_GUILD_ID.`,
+  );
 }

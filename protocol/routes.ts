@@ -9,7 +9,7 @@ export const CONNECT_PATH = "/v1/connect";
 export const FILES_PATH = "/v1/files/";
 /** GET gives a `Checkup`, for each `project` in the query. As a WebSocket, it answers one heartbeat. */
 export const CHECKUP_PATH = "/v1/checkup";
-/** DELETE revokes the token that it is called with. */
+/** GET gives the `Machine` whose token it is called with, and DELETE revokes that token. */
 export const MACHINE_PATH = "/v1/machine";
 /** POST trades a `LinkRequest` for a pairing link, so that setup need not know the relay's secret. */
 export const LINK_PATH = "/v1/link";
@@ -38,6 +38,7 @@ export type PairReply = z.infer<typeof PairReply>;
 export const LinkRequest = z.object({ proof: z.string() });
 export const LinkReply = z.object({ path: z.string().startsWith(PAIR_PATH) });
 
+export const Machine = z.object({ machine: Slug });
 export const Revoked = z.object({ revoked: z.literal(true) });
 
 export const RelayHealth = z.object({ version: z.string(), protocol: z.int() });

@@ -12,8 +12,11 @@ const wanted = createHash("sha256")
 if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== wanted) {
   console.error("Installing dependencies…");
   // Through a shell, because npm is a batch file on Windows.
-  const { status } = spawnSync("npm install --include=dev --no-save --loglevel=error", {
+  const command = "npm install --include=dev --no-save --global=false --dry-run=false --loglevel=error";
+  const { status } = spawnSync(command, {
     cwd: root,
+    // The script that called us builds next, so `prepare` need not.
+    env: { ...process.env, GRAVITY_RELAY_INSTALLING: "1" },
     shell: true,
     stdio: ["ignore", 2, 2],
   });

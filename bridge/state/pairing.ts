@@ -1,14 +1,13 @@
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
+import { isSecureAddress } from "../../protocol/addresses.ts";
 import { PairReply } from "../../protocol/routes.ts";
-import { isSecure, type ProxySetting } from "../proxy.ts";
+import type { ProxySetting } from "../proxy.ts";
 import { readState, writeState } from "./files.ts";
 
 const Stored = PairReply.extend({
-  relay: z
-    .string()
-    .refine((it) => URL.canParse(it) && isSecure(new URL(it)), "must be an https address"),
+  relay: z.string().refine(isSecureAddress, "must be an https address"),
   name: z.string(),
   /** Keys the digests of requests. It never leaves this machine. */
   digestKey: z.string().min(32),

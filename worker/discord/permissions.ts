@@ -1,5 +1,3 @@
-import type { Settings } from "../settings.ts";
-
 /** Every permission that the bot needs, by its name in Discord's settings. */
 const BIT = {
   "Manage Channels": 4n,
@@ -42,8 +40,9 @@ export function mayManageRoles(granted: bigint): boolean {
 }
 
 export function inviteLink(
-  settings: Pick<Settings, "DISCORD_APPLICATION_ID" | "DISCORD_GUILD_ID">,
+  settings: { DISCORD_APPLICATION_ID: string; DISCORD_GUILD_ID?: string },
   also?: "Manage Roles",
 ): string {
-  return `https://discord.com/oauth2/authorize?client_id=${settings.DISCORD_APPLICATION_ID}&scope=bot&permissions=${also ? INVITED | MANAGE_ROLES : INVITED}&guild_id=${settings.DISCORD_GUILD_ID}`;
+  const guild = settings.DISCORD_GUILD_ID ? `&guild_id=${settings.DISCORD_GUILD_ID}` : "";
+  return `https://discord.com/oauth2/authorize?client_id=${settings.DISCORD_APPLICATION_ID}&scope=bot&permissions=${also ? INVITED | MANAGE_ROLES : INVITED}${guild}`;
 }

@@ -27,6 +27,16 @@ export type Result<T> = ({ kind: "ok"; value: T } | Failure) & {
 
 export type Rest = <T>(call: Call<T>) => Promise<Result<T>>;
 
+export type Send = (
+  url: string,
+  init: {
+    method: Call<unknown>["method"];
+    headers: Record<string, string>;
+    body: string | FormData | undefined;
+    signal: AbortSignal;
+  },
+) => Promise<Response>;
+
 export const ERROR = {
   unknownChannel: 10003,
   unknownMessage: 10008,
@@ -52,13 +62,17 @@ const ErrorBody = z.object({
 });
 
 /** Makes one call and never retries or throws: what is safe to repeat is the caller's to know. */
-export function discordRest(credentials: Credentials, timeoutMs = 10 * SECOND_MS): Rest {
+export function discordRest(
+  credentials: Credentials,
+  timeoutMs = 10 * SECOND_MS,
+  send: Send = (url, init) => fetch(url, init),
+): Rest {
   return async (call) => {
     // Not AbortSignal.timeout: its timer would outlive the call and put off hibernation.
     const abort = new AbortController();
     const timer = setTimeout(() => abort.abort(), timeoutMs);
     try {
-      const response = await fetch(credentials.DISCORD_API_BASE + call.path, {
+      const response = await send(credentials.DISCORD_API_BASE + call.path, {
         method: call.method,
         headers: {
           authorization: `Bot ${credentials.DISCORD_BOT_TOKEN}`,

@@ -16,13 +16,14 @@ import {
   type PairPreview,
   type PairReply,
 } from "../../protocol/routes.ts";
+import { sign } from "../../protocol/signing.ts";
 import { directoryOf } from "../directory/object.ts";
 import { discordRest } from "../discord/rest.ts";
 import type { Env } from "../env.ts";
 import { newId } from "../ids.ts";
 import type { Admission } from "../project/object.ts";
 import { readSettings, Settings } from "../settings.ts";
-import { sign, verify } from "../signing.ts";
+import { verify } from "../signing.ts";
 import { checkup, echoSocket } from "./checkup.ts";
 import { badSettings, badToken, limitBody, refusal } from "./refusal.ts";
 
@@ -97,6 +98,13 @@ machines.post(LINK_PATH, limitBody(4096), async (c) => {
   if (!fresh) return refusal(401, "stale", "This computer's clock is over 4 minutes off.");
   await directoryOf(c.env).offer(time);
   return c.json({ path: PAIR_PATH + (await sign(secret, "pairing", time)) });
+});
+
+machines.get(MACHINE_PATH, async (c) => {
+  const id = await machineOf(c.req.raw, c.var.settings);
+  if (id === undefined) return badToken();
+  const { machines: paired } = await directoryOf(c.env).list();
+  return paired.some((machine) => machine.id === id) ? c.json({ machine: id }) : badToken();
 });
 
 machines.delete(MACHINE_PATH, async (c) => {

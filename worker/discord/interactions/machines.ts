@@ -1,8 +1,8 @@
 import { isOlder } from "../../../protocol/releases.ts";
 import { PAIR_PATH } from "../../../protocol/routes.ts";
+import { sign } from "../../../protocol/signing.ts";
 import { VERSION } from "../../../protocol/version.ts";
 import { directoryOf } from "../../directory/object.ts";
-import { sign } from "../../signing.ts";
 import { REVOKE_MENU } from "../custom-id.ts";
 import { code, codeBlock, list, plain, relativeTime } from "../markdown.ts";
 import type { Controls } from "../message.ts";

@@ -1,0 +1,114 @@
+// What setup reads from Discord, and changes there.
+import { setTimeout as pause } from "node:timers/promises";
+import { oneLine } from "../../bridge/relay.ts";
+import { MINUTE_MS, SECOND_MS } from "../../protocol/limits.ts";
+import type { Call, Credentials, Rest } from "../../worker/discord/rest.ts";
+import {
+  Application,
+  Guilds,
+  MESSAGE_CONTENT,
+  type Guild,
+} from "../../worker/routes/application.ts";
+import { describeFailure, discordFromHere } from "../discord.ts";
+import { register } from "../register.ts";
+import { NotYet, patiently } from "./patience.ts";
+
+const INVALID_BODY = 50035;
+/** The intents that a bot may set for itself. A change names all that are to stay on. */
+const LIMITED_INTENTS = (1 << 13) | (1 << 15) | MESSAGE_CONTENT.limited;
+
+export class TokenRefused extends Error {}
+
+export class Bot {
+  private constructor(
+    readonly credentials: Credentials,
+    private readonly rest: Rest,
+    readonly application: Application,
+  ) {}
+
+  static async signIn(credentials: Credentials): Promise<Bot> {
+    const rest = retrying(discordFromHere(credentials));
+    const found = await rest({ method: "GET", path: "/applications/@me", reply: Application });
+    if (found.kind === "ok") return new Bot(credentials, rest, found.value);
+    if (found.kind !== "refused" || found.status !== 401) throw new Error(describeFailure(found));
+    throw new TokenRefused(
+      "Discord refused that bot token. Get a new one on the Bot page, under Reset Token.",
+    );
+  }
+
+  get name(): string {
+    return oneLine(this.application.name);
+  }
+
+  /** A team's application has a placeholder for an owner. */
+  get owner(): { id: string; name: string } {
+    const { owner, team } = this.application;
+    const id = team?.owner_user_id ?? owner.id;
+    const user = team ? team.members.find((it) => it.user.id === id)?.user : owner;
+    return { id, name: oneLine(user?.username ?? id) };
+  }
+
+  /** The servers that it is in: all of them, or just the one wanted. */
+  async guilds(wanted?: string): Promise<Guild[]> {
+    const all = await this.call({ method: "GET", path: "/users/@me/guilds", reply: Guilds });
+    return all
+      .filter(({ id }) => wanted === undefined || id === wanted)
+      .map((guild) => ({ ...guild, name: oneLine(guild.name) }));
+  }
+
+  waitToJoin(wanted?: string): Promise<Guild[]> {
+    return patiently(15 * MINUTE_MS, async () => {
+      const guilds = await this.guilds(wanted);
+      if (guilds.length > 0) return guilds;
+      await pause(SECOND_MS);
+      throw new NotYet("The bot has not joined the server.");
+    });
+  }
+
+  /** Discord tries the address first, from where the deploy may not have spread yet. */
+  setEndpoint(url: string, waiting: (reason: string) => void): Promise<void> {
+    return patiently(5 * MINUTE_MS, async () => {
+      const result = await this.rest(edit({ interactions_endpoint_url: url }));
+      if (result.kind === "ok") return;
+      if (result.kind !== "refused" || result.code !== INVALID_BODY) {
+        throw new Error(describeFailure(result));
+      }
+      waiting("Discord cannot see the relay yet");
+      await pause(SECOND_MS);
+      throw new NotYet(`Discord could not verify ${url}.`);
+    });
+  }
+
+  async turnOnMessageContent(): Promise<Application> {
+    const flags = (this.application.flags & LIMITED_INTENTS) | MESSAGE_CONTENT.limited;
+    return this.call(edit({ flags }));
+  }
+
+  registerCommands(guild: string): Promise<void> {
+    const scope = { DISCORD_APPLICATION_ID: this.application.id, DISCORD_GUILD_ID: guild };
+    return register({ ...this.credentials, ...scope }, this.rest);
+  }
+
+  private async call<T>(call: Call<T>): Promise<T> {
+    const result = await this.rest(call);
+    if (result.kind !== "ok") throw new Error(describeFailure(result));
+    return result.value;
+  }
+}
+
+function edit(json: object): Call<Application> {
+  return { method: "PATCH", path: "/applications/@me", json, reply: Application };
+}
+
+/** Every call that setup makes is safe to repeat. */
+function retrying(rest: Rest): Rest {
+  return async (call) => {
+    for (let tries = 1; ; tries += 1) {
+      const result = await rest(call);
+      const waitMs = result.kind === "limited" ? result.waitMs : tries * 250;
+      const final = result.kind === "ok" || result.kind === "refused";
+      if (final || tries === 3 || waitMs >= MINUTE_MS) return result;
+      await pause(waitMs);
+    }
+  };
+}

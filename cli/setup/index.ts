@@ -1,0 +1,295 @@
+// Setup keeps no record of its own. Each step looks at what is there, so any run can finish another.
+import { intro, outro } from "@clack/prompts";
+import { pair } from "../../bridge/pair.ts";
+import { oneLine } from "../../bridge/relay.ts";
+import { messageOf } from "../../protocol/parse.ts";
+import { isOlder } from "../../protocol/releases.ts";
+import type { PairPreview } from "../../protocol/routes.ts";
+import { VERSION } from "../../protocol/version.ts";
+import { inviteLink, missingFrom } from "../../worker/discord/permissions.ts";
+import { readsMessages, type Guild } from "../../worker/routes/application.ts";
+import { launcherFor } from "../extension.ts";
+import { makeOffers } from "../offers.ts";
+import type { PairOptions } from "../pair.ts";
+import { interrupted } from "../terminal.ts";
+import { Bot, TokenRefused } from "./bot.ts";
+import { Deployed } from "./deployed.ts";
+import { parseToken, readGiven, type Flags, type Given } from "./inputs.ts";
+import { planOf } from "./plan.ts";
+import { Screen } from "./screen.ts";
+import { secretsFor } from "./secrets.ts";
+import { NoSubdomain, Wrangler } from "./wrangler.ts";
+
+const INTERRUPTED = 130;
+const AGAIN = "Run setup again to finish. It keeps what is done.";
+
+const WHERE_THE_TOKEN_IS = `Open https://discord.com/developers/applications and choose New Application.
+On its Bot page, choose Reset Token, and copy it.`;
+
+export async function setupCommand(machine: PairOptions, flags: Flags): Promise<number> {
+  const { given, fromFile } = readGiven(flags, machine.dist);
+  if (typeof machine.editor === "string") launcherFor(machine.editor);
+  const screen = new Screen(machine.yes);
+  if (!screen.interactive && !machine.yes && !flags["dry-run"]) {
+    throw new Error("There is no terminal to ask in. Pass --yes, and set DISCORD_BOT_TOKEN.");
+  }
+  const setup = new Setup(screen, new Wrangler(machine.dist, given), given, flags);
+  intro(`Gravity Relay ${VERSION} setup`);
+  if (fromFile) screen.say("Using the settings in .env.");
+
+  // A spinner takes Ctrl-C as a key, and exits as if all were well.
+  const stopped = (): void => {
+    console.error(`\n${AGAIN}`);
+    process.exitCode = INTERRUPTED;
+  };
+  process.once("exit", stopped);
+  void interrupted().then(() => process.exit(INTERRUPTED));
+  try {
+    outro(await (flags["dry-run"] ? setup.rehearse() : setup.run(machine)));
+    return 0;
+  } finally {
+    process.off("exit", stopped);
+  }
+}
+
+class Setup {
+  constructor(
+    private readonly screen: Screen,
+    private readonly wrangler: Wrangler,
+    private readonly given: Given,
+    private readonly flags: Flags,
+  ) {}
+
+  async rehearse(): Promise<string> {
+    const { given, wrangler, flags } = this;
+    const bot = given.DISCORD_BOT_TOKEN === undefined ? undefined : await this.signIn();
+    const endpoint = bot?.application.interactions_endpoint_url;
+    const elsewhere = endpoint && !this.mayBeOurs(endpoint) ? siteOf(endpoint) : undefined;
+    const known = { given, bot, elsewhere, worker: wrangler.worker, pairs: !flags["no-pair"] };
+    this.screen.say(await planOf(known));
+    return "That was a dry run. Nothing was changed.";
+  }
+
+  async run(machine: PairOptions): Promise<string> {
+    const bot = await this.signIn();
+    const { DISCORD_BOT_TOKEN: token } = bot.credentials;
+    const endpoint = bot.application.interactions_endpoint_url;
+    // Only a deploy tells our address, so an endpoint that may be ours is judged after it.
+    const undecided = endpoint && this.mayBeOurs(endpoint);
+    if (undecided) await refuseDowngrade(new Deployed(new URL(endpoint).origin, token));
+    else if (endpoint) await this.takeInteractions(bot, endpoint);
+
+    const guilds = await this.join(bot);
+    await this.logIn();
+    const relay = new Deployed(await this.deploy(), token);
+    if (undecided && endpoint !== relay.endpoint) await this.takeInteractions(bot, endpoint);
+    const { settings, typed } = await this.storeSecrets(bot, relay, guilds);
+    await this.prepareDiscord(bot, relay, settings.guild.id, typed);
+
+    const missing = missingFrom(
+      guilds.find(({ id }) => id === settings.guild.id)?.permissions ?? 0n,
+    );
+    if (missing.length > 0) {
+      const link = inviteLink({
+        DISCORD_APPLICATION_ID: bot.application.id,
+        DISCORD_GUILD_ID: settings.guild.id,
+      });
+      this.screen.warn(`The bot lacks ${missing.join(", ")}. To grant that, open:\n${link}`);
+    }
+    if (this.flags["no-pair"] || !(await this.pairMachine(relay, machine))) {
+      return "The relay is ready. To pair a machine, run /pair in Discord.";
+    }
+    return "Ready. Enable a folder: in the editor, or with `gravity-relay connect <folder>`.";
+  }
+
+  private async signIn(): Promise<Bot> {
+    const { screen } = this;
+    const { DISCORD_BOT_TOKEN: preset, DISCORD_API_BASE } = this.given;
+    if (preset === undefined) {
+      if (!screen.interactive) throw new Error(`Set DISCORD_BOT_TOKEN. ${WHERE_THE_TOKEN_IS}`);
+      screen.say(WHERE_THE_TOKEN_IS);
+    }
+    for (;;) {
+      const DISCORD_BOT_TOKEN = preset ?? (await screen.secret("The bot's token", parseToken));
+      try {
+        return await screen.step(
+          "Reading the application",
+          () => Bot.signIn({ DISCORD_API_BASE, DISCORD_BOT_TOKEN }),
+          ({ name, owner }) => `The bot is ${name}, and belongs to ${owner.name}`,
+        );
+      } catch (error) {
+        if (preset !== undefined || !(error instanceof TokenRefused)) throw error;
+        screen.warn(error.message);
+      }
+    }
+  }
+
+  private mayBeOurs(endpoint: string): boolean {
+    const url = this.given["--url"];
+    if (url !== undefined && endpoint === `${url}/interactions`) return true;
+    const usual = /^https:\/\/([\w-]+)\.[\w-]+\.workers\.dev\/interactions$/.exec(endpoint);
+    return usual?.[1] === this.wrangler.worker;
+  }
+
+  private async takeInteractions(bot: Bot, endpoint: string): Promise<void> {
+    if (this.flags["take-over"]) return;
+    const problem = `The interactions of ${bot.name} go to ${siteOf(endpoint)}, which would stop getting them. If that is this relay, name it with --url or --worker.`;
+    await this.screen.insist(problem, "Take them over?", "--take-over");
+  }
+
+  private async join(bot: Bot): Promise<Guild[]> {
+    const { screen, given } = this;
+    const guilds = await bot.guilds(given.DISCORD_GUILD_ID);
+    if (guilds.length > 0) return guilds;
+    const link = inviteLink({ ...given, DISCORD_APPLICATION_ID: bot.application.id });
+    screen.say(`Add the bot to a server that you manage:\n${link}`);
+    return screen.step(
+      "Waiting for the bot to join",
+      () => bot.waitToJoin(given.DISCORD_GUILD_ID),
+      (joined) => `The bot has joined ${joined.map(({ name }) => name).join(", ")}`,
+    );
+  }
+
+  private async logIn(): Promise<void> {
+    const { screen, wrangler } = this;
+    // A token for one account may lack the right to say whose it is.
+    if (wrangler.account && this.given.CLOUDFLARE_API_TOKEN) return;
+    const read = (): ReturnType<Wrangler["accounts"]> =>
+      screen.step(
+        "Looking for a Cloudflare login",
+        () => wrangler.accounts(),
+        (found) => (found ? "Logged in to Cloudflare" : "Not logged in to Cloudflare"),
+      );
+    let accounts = await read();
+    if (!accounts && screen.interactive) {
+      await wrangler.login();
+      accounts = await read();
+    }
+    if (!accounts) throw new Error("Run `npx wrangler login`, or set CLOUDFLARE_API_TOKEN.");
+    if (wrangler.account) return;
+    if (accounts.length === 0) throw new Error("That login lists no account. Pass --account.");
+    wrangler.account = (await screen.pick("Which Cloudflare account?", accounts, "--account")).id;
+  }
+
+  /** Gives the relay's address. */
+  private async deploy(): Promise<string> {
+    const { screen, wrangler } = this;
+    const deployed = await screen
+      .step(
+        "Deploying the relay",
+        () => wrangler.deploy(),
+        (url) => `Deployed ${url ?? wrangler.worker}`,
+      )
+      .catch((error: unknown) => {
+        if (!(error instanceof NoSubdomain && screen.interactive)) throw error;
+        screen.say("This account needs a name under workers.dev first. Wrangler will ask for one.");
+        return wrangler.deploy({ terminal: true });
+      });
+    const url = this.given["--url"] ?? deployed;
+    if (url === undefined) throw new Error("The Worker is not on workers.dev. Pass --url.");
+    return url;
+  }
+
+  private async storeSecrets(
+    bot: Bot,
+    relay: Deployed,
+    guilds: Guild[],
+  ): Promise<{ settings: PairPreview; typed: boolean }> {
+    const { screen, wrangler, given } = this;
+    const { stored, current, used } = await screen.step(
+      "Reading the relay's settings",
+      async (waiting) => {
+        const names = await wrangler.secretNames();
+        const hasToken = names.has("DISCORD_BOT_TOKEN");
+        const found = hasToken ? await relay.settings(waiting) : undefined;
+        const works = hasToken && (await relay.version()) !== undefined;
+        return { stored: names, current: found, used: works };
+      },
+      (it) => (it.stored.has("RELAY_SECRET") ? "The relay keeps its pairings" : "The relay is new"),
+    );
+    // If the token is new but the endpoint is ours, the token was only reset.
+    const ours =
+      current !== undefined || bot.application.interactions_endpoint_url === relay.endpoint;
+    const replacing = used && !ours;
+    if (replacing && !this.flags["take-over"]) {
+      const problem = `The Worker ${wrangler.worker} serves another bot, which would stop working. For a second relay, pass --worker <name>.`;
+      await screen.insist(problem, `Give it to ${bot.name}?`, "--take-over");
+    }
+    const pickGuild = (): Promise<Guild> => screen.pick("Which server?", guilds, "--guild");
+    const secrets = await secretsFor({ given, bot, guilds, stored, current, replacing, pickGuild });
+    const isCurrent = ({ guild, owners }: PairPreview): boolean =>
+      [undefined, guild.id].includes(secrets.DISCORD_GUILD_ID) &&
+      [undefined, owners.map(({ id }) => id).join()].includes(secrets.OWNER_IDS);
+
+    await screen.step(
+      "Storing the secrets",
+      () => wrangler.putSecrets(secrets),
+      () => "Stored the secrets",
+    );
+    const settings = await screen.step(
+      "Waiting for the deploy to spread",
+      (waiting) => relay.settled(isCurrent, waiting),
+      ({ guild }) => `The relay answers, and serves ${oneLine(guild.name ?? guild.id)}`,
+    );
+    // A stored choice cannot be read, and is most likely "off".
+    const typed = given.TYPED_MESSAGES
+      ? given.TYPED_MESSAGES === "on"
+      : !stored.has("TYPED_MESSAGES");
+    return { settings, typed };
+  }
+
+  private async prepareDiscord(
+    bot: Bot,
+    relay: Deployed,
+    guild: string,
+    typed: boolean,
+  ): Promise<void> {
+    const { screen } = this;
+    await screen.step(
+      "Setting the interactions URL",
+      (waiting) => bot.setEndpoint(relay.endpoint, waiting),
+      () => "Discord sends taps to the relay",
+    );
+    if (typed && !readsMessages(bot.application)) {
+      const turnOn = async (): Promise<void> => {
+        if (!readsMessages(await bot.turnOnMessageContent())) throw new Error("It stayed off.");
+      };
+      await screen
+        .step("Turning on Message Content", turnOn, () => "Message Content is on")
+        .catch((error: unknown) => {
+          const remedy = "For typed messages, turn on Message Content Intent on the Bot page.";
+          screen.warn(`${messageOf(error)} ${remedy}`);
+        });
+    }
+    await screen.step(
+      "Registering the slash commands",
+      () => bot.registerCommands(guild),
+      () => "Registered the slash commands",
+    );
+  }
+
+  private async pairMachine(relay: Deployed, machine: PairOptions): Promise<boolean> {
+    const { screen } = this;
+    const { home, name } = machine;
+    const kept = await relay.pairingIn(home);
+    const pairing =
+      kept ?? (await pair(home, (await relay.pairingLink()).href, screen.confirm, name));
+    if (!pairing) return false;
+    screen.say(`${kept ? "Still paired" : "Paired"} as ${pairing.name}.`);
+    await makeOffers({ ...machine, confirm: screen.confirm, say: (line) => screen.say(line) });
+    return true;
+  }
+}
+
+/** An older release refuses the data that a newer one has stored. */
+async function refuseDowngrade(relay: Deployed): Promise<void> {
+  const version = await relay.version();
+  if (version !== undefined && isOlder(VERSION, version)) {
+    throw new Error(`The relay is ${oneLine(version)}, newer than this program. Update it first.`);
+  }
+}
+
+/** Without the path, which can be another service's secret. */
+function siteOf(endpoint: string): string {
+  return URL.canParse(endpoint) ? new URL(endpoint).origin : "another address";
+}

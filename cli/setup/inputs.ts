@@ -1,0 +1,69 @@
+import { dirname } from "node:path";
+import * as z from "zod";
+import { realFolder } from "../../bridge/state/folders.ts";
+import { isSecureAddress } from "../../protocol/addresses.ts";
+import type { Parsed } from "../../protocol/parse.ts";
+import { readSettings, Settings } from "../../worker/settings.ts";
+import { readDotEnv } from "../dot-env.ts";
+
+export interface Flags {
+  "dry-run"?: boolean;
+  guild?: string;
+  owners?: string;
+  account?: string;
+  worker?: string;
+  url?: string;
+  "take-over"?: boolean;
+  "no-pair"?: boolean;
+}
+
+const { shape } = Settings;
+
+const Given = z.object({
+  DISCORD_BOT_TOKEN: shape.DISCORD_BOT_TOKEN.optional(),
+  DISCORD_GUILD_ID: shape.DISCORD_GUILD_ID.optional(),
+  OWNER_IDS: shape.OWNER_IDS.optional(),
+  RELAY_SECRET: shape.RELAY_SECRET.optional(),
+  TYPED_MESSAGES: shape.TYPED_MESSAGES.unwrap().optional(),
+  DISCORD_API_BASE: shape.DISCORD_API_BASE,
+  CLOUDFLARE_API_TOKEN: z.string().optional(),
+  CLOUDFLARE_ACCOUNT_ID: z
+    .string()
+    .regex(/^[0-9a-f]{32}$/i, "must be 32 hexadecimal digits")
+    .optional(),
+  "--worker": z
+    .string()
+    .regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, "must be lower-case letters, digits and dashes")
+    .optional(),
+  "--url": z
+    .string()
+    .transform((address) => (address.includes("://") ? address : `https://${address}`))
+    .refine(isSecureAddress, "must be an https address")
+    .transform((address) => new URL(address).origin)
+    .optional(),
+});
+/** What the person chose. All else is read from Discord, or left as the relay has it. */
+export type Given = z.infer<typeof Given>;
+
+/** Flags win over the environment, and that over `.env`. */
+export function readGiven(flags: Flags, dist: string): { given: Given; fromFile: boolean } {
+  const file = readDotEnv(".env");
+  // Some other project's file must not name the owners, or where our token is sent.
+  const suppliesToken = file.DISCORD_BOT_TOKEN?.trim() && !process.env.DISCORD_BOT_TOKEN?.trim();
+  const trusted = Boolean(suppliesToken) || realFolder(".") === realFolder(dirname(dist));
+  const given = readSettings(Given, trusted ? file : {}, process.env, {
+    DISCORD_GUILD_ID: flags.guild,
+    OWNER_IDS: flags.owners,
+    CLOUDFLARE_ACCOUNT_ID: flags.account,
+    "--worker": flags.worker,
+    "--url": flags.url,
+  });
+  if (!given.ok) throw new Error(given.problem);
+  return { given: given.value, fromFile: trusted && Object.keys(file).length > 0 };
+}
+
+export function parseToken(pasted: string): Parsed<string> {
+  const schema = z.object({ That: shape.DISCORD_BOT_TOKEN });
+  const parsed = readSettings(schema, { That: pasted.replace(/^\s*DISCORD_BOT_TOKEN\s*=/, "") });
+  return parsed.ok ? { ok: true, value: parsed.value.That } : parsed;
+}

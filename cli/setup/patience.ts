@@ -1,0 +1,20 @@
+import { setTimeout as pause } from "node:timers/promises";
+import { Backoff } from "../../bridge/backoff.ts";
+import { SECOND_MS } from "../../protocol/limits.ts";
+
+/** A failure that time may mend. */
+export class NotYet extends Error {}
+
+/** Repeats `attempt` for as long as it throws `NotYet`. The last one is thrown when time is up. */
+export async function patiently<T>(forMs: number, attempt: () => Promise<T>): Promise<T> {
+  const deadline = Date.now() + forMs;
+  const backoff = new Backoff(250);
+  for (;;) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!(error instanceof NotYet) || Date.now() > deadline) throw error;
+    }
+    await pause(backoff.next(4 * SECOND_MS));
+  }
+}

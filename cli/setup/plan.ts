@@ -1,0 +1,37 @@
+import { inviteLink } from "../../worker/discord/permissions.ts";
+import type { Bot } from "./bot.ts";
+import type { Given } from "./inputs.ts";
+
+interface Known {
+  given: Given;
+  /** Absent without a token. */
+  bot: Bot | undefined;
+  worker: string;
+  pairs: boolean;
+  /** Where the application's interactions go, if that is not this relay. */
+  elsewhere: string | undefined;
+}
+
+/** What a real run would do. This only reads from Discord, and asks Cloudflare nothing. */
+export async function planOf({ given, bot, worker, pairs, elsewhere }: Known): Promise<string> {
+  const guilds = (await bot?.guilds(given.DISCORD_GUILD_ID))?.map(({ name }) => name) ?? [];
+  const invite = bot && inviteLink({ ...given, DISCORD_APPLICATION_ID: bot.application.id });
+  const owners = given.OWNER_IDS?.join(", ") ?? bot?.owner.name ?? "the application's owner";
+  const steps = [
+    bot ? `Use the bot ${bot.name}.` : "Ask for the bot's token, and read its application.",
+    elsewhere && `Ask before taking its interactions from ${elsewhere}.`,
+    guilds.length > 0
+      ? `Use the server ${guilds.join(" or ")}.`
+      : `Show ${invite ?? "an invite link"}, and wait for the bot to join a server.`,
+    `Log in to Cloudflare if need be, and deploy the Worker ${worker}.`,
+    `Store its secrets. A new relay's owner is ${owners}, and a RELAY_SECRET is never replaced.`,
+    "Set the application's interactions URL.",
+    given.TYPED_MESSAGES !== "off" && "Turn on Message Content.",
+    "Register the slash commands.",
+    pairs && "Pair this machine unless it is paired, and offer to install the extension.",
+  ];
+  return steps
+    .filter(Boolean)
+    .map((step, index) => `${index + 1}. ${step}`)
+    .join("\n");
+}

@@ -1,0 +1,169 @@
+import { spawn, type ChildProcess } from "node:child_process";
+import { once } from "node:events";
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { createRequire } from "node:module";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { stripVTControlCharacters } from "node:util";
+import * as z from "zod";
+import { MINUTE_MS } from "../../protocol/limits.ts";
+import { parseJson } from "../../protocol/parse.ts";
+import { Settings } from "../../worker/settings.ts";
+import type { Given } from "./inputs.ts";
+
+const Account = z.object({ id: z.string(), name: z.string() });
+const WhoAmI = z.object({ loggedIn: z.boolean(), accounts: z.array(Account).default([]) });
+const Secrets = z.array(z.object({ name: z.string() }));
+const Deployed = z.object({ type: z.literal("deploy"), targets: z.array(z.string()) });
+
+/** A new account has no name under workers.dev, which wrangler asks for only in a terminal. */
+export class NoSubdomain extends Error {}
+
+interface Outcome {
+  code: number | null;
+  stdout: string;
+  all: string;
+}
+
+/**
+ * Runs our own copy of wrangler on the built Worker, in a scratch folder: the package's may be
+ * read-only. Secrets reach it on standard input, and so are in no argument and no file.
+ */
+export class Wrangler {
+  readonly worker: string;
+  account: string | undefined;
+  private readonly program: string;
+  private readonly scratch: string;
+  private child: ChildProcess | undefined;
+
+  constructor(
+    dist: string,
+    private readonly given: Given,
+  ) {
+    const manifest = createRequire(import.meta.url).resolve("wrangler/package.json");
+    this.program = join(dirname(manifest), "bin", "wrangler.js");
+    const config = readFileSync(join(dist, "..", "wrangler.toml"), "utf8");
+    this.worker = given["--worker"] ?? /^name = "(.+)"/m.exec(config)?.[1] ?? "gravity-relay";
+    this.account = given.CLOUDFLARE_ACCOUNT_ID;
+
+    this.scratch = mkdtempSync(join(tmpdir(), "gravity-relay-setup-"));
+    process.once("exit", () => this.close());
+    mkdirSync(join(this.scratch, "built"));
+    copyFileSync(join(dist, "worker.js"), join(this.scratch, "built", "worker.js"));
+    const prebuilt = config
+      .replace(/^main = .*/m, 'main = "built/worker.js"')
+      .replace(/^minify = .*/m, "no_bundle = true");
+    writeFileSync(join(this.scratch, "wrangler.toml"), prebuilt);
+  }
+
+  /** Undefined if nobody is logged in. */
+  async accounts(): Promise<z.infer<typeof Account>[] | undefined> {
+    const outcome = await this.run(["whoami", "--json"]);
+    const me = jsonIn(WhoAmI, outcome.stdout) ?? jsonIn(WhoAmI, outcome.all);
+    if (!me) throw failure("whoami", outcome);
+    return me.loggedIn ? me.accounts : undefined;
+  }
+
+  async login(): Promise<void> {
+    await this.run(["login"], { terminal: true });
+  }
+
+  /** Gives the Worker's address under workers.dev, if it has one. Its secrets stay as they are. */
+  async deploy({ terminal = false } = {}): Promise<string | undefined> {
+    const results = join(this.scratch, "results.jsonl");
+    rmSync(results, { force: true });
+    const outcome = await this.run(["deploy", "--name", this.worker], { terminal, results });
+    const lines = existsSync(results) ? readFileSync(results, "utf8").split("\n") : [];
+    const [deployed] = lines.flatMap((line) => jsonIn(Deployed, line) ?? []);
+    if (deployed) return deployed.targets.find((it) => /^https:\/\/\S+\.workers\.dev$/.test(it));
+    const error = failure("deploy", outcome);
+    throw /register a workers\.dev subdomain/.test(outcome.all)
+      ? new NoSubdomain(error.message)
+      : error;
+  }
+
+  /** Throws unless it knows: a guess of "none" would replace the secret that signs every pairing. */
+  async secretNames(): Promise<Set<string>> {
+    const outcome = await this.run(["secret", "list", "--name", this.worker, "--format", "json"]);
+    const secrets = outcome.code === 0 && jsonIn(Secrets, outcome.stdout);
+    if (!secrets) throw failure("secret list", outcome);
+    return new Set(secrets.map(({ name }) => name));
+  }
+
+  async putSecrets(secrets: Partial<Record<keyof Settings, string>>): Promise<void> {
+    const input = JSON.stringify(secrets);
+    const outcome = await this.run(["secret", "bulk", "--name", this.worker], { input });
+    if (outcome.code === 0) return;
+    // Cloudflare's refusal could repeat what it was sent.
+    for (const value of [secrets.DISCORD_BOT_TOKEN, secrets.RELAY_SECRET]) {
+      if (value) outcome.all = outcome.all.replaceAll(value, "[hidden]");
+    }
+    throw failure("secret bulk", outcome);
+  }
+
+  private close(): void {
+    this.child?.kill();
+    try {
+      rmSync(this.scratch, { recursive: true, force: true, maxRetries: 5 });
+    } catch {
+      // Windows holds the folder until wrangler has gone. There is no secret in it.
+    }
+  }
+
+  private async run(
+    args: string[],
+    { terminal = false, input = "", results = "" } = {},
+  ): Promise<Outcome> {
+    const inherited = Object.entries(process.env).filter(
+      ([name]) => !(name in Settings.shape) && name !== "CLOUDFLARE_ENV",
+    );
+    const env = {
+      ...Object.fromEntries(inherited),
+      CLOUDFLARE_API_TOKEN: this.given.CLOUDFLARE_API_TOKEN,
+      CLOUDFLARE_ACCOUNT_ID: this.account,
+      WRANGLER_OUTPUT_FILE_PATH: results || undefined,
+      WRANGLER_LOG: "log",
+      WRANGLER_LOG_SANITIZE: "true",
+      WRANGLER_SEND_METRICS: "false",
+      // With the banner goes its check for updates.
+      WRANGLER_HIDE_BANNER: "true",
+    };
+    const child = spawn(process.execPath, [this.program, ...args], {
+      cwd: this.scratch,
+      env,
+      stdio: terminal ? "inherit" : "pipe",
+      timeout: terminal ? undefined : 5 * MINUTE_MS,
+    });
+    this.child = child;
+    let [stdout, all] = ["", ""];
+    child.stdout?.setEncoding("utf8").on("data", (text: string) => (stdout += text));
+    for (const stream of [child.stdout, child.stderr]) {
+      stream?.setEncoding("utf8").on("data", (text: string) => (all += text));
+    }
+    child.stdin?.on("error", () => {}).end(input);
+    await once(child, "close");
+    return { code: child.exitCode, stdout, all };
+  }
+}
+
+/** Wrangler can print notices around its JSON. */
+function jsonIn<T>(schema: z.ZodType<T>, output: string): T | undefined {
+  const text = /^(\{.*\}|\[\])$|^[[{]\r?\n[^]*^[\]}]/m.exec(stripVTControlCharacters(output));
+  const parsed = parseJson(schema, text?.[0] ?? "");
+  return parsed.ok ? parsed.value : undefined;
+}
+
+function failure(command: string, { all }: Outcome): Error {
+  const text = stripVTControlCharacters(all);
+  const fromError = text.slice(Math.max(0, text.search(/^.*\[ERROR\]/m)));
+  const lines = fromError.split(/\r?\n/).filter((line) => line.trim() !== "");
+  return new Error([`\`wrangler ${command}\` failed.`, ...lines.slice(-20)].join("\n"));
+}

@@ -1,0 +1,18 @@
+const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/;
+
+export function isLoopback(url: URL): boolean {
+  return LOOPBACK.test(url.hostname);
+}
+
+/** Whether a token may be sent there. */
+export function isSecure(url: URL): boolean {
+  return url.protocol === "https:" || (url.protocol === "http:" && isLoopback(url));
+}
+
+export function isSecureAddress(text: string): boolean {
+  try {
+    return isSecure(new URL(text));
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,120 @@
+import { Miniflare, type MiniflareOptions } from "miniflare";
+import * as z from "zod";
+import { ApiError } from "./errors.ts";
+
+const Binding = z.strictObject({
+  type: z.enum(["secret_text", "durable_object_namespace", "inherit"]),
+  name: z.string(),
+  /** A binding with neither of these is kept as it was. */
+  text: z.string().max(5120).optional(),
+  class_name: z.string().optional(),
+});
+export type Binding = z.infer<typeof Binding>;
+export const Bindings = z.object({ bindings: z.array(Binding).max(64) });
+
+export const Metadata = Bindings.extend({
+  main_module: z.string(),
+  compatibility_date: z.iso.date(),
+  migrations: z
+    .object({
+      old_tag: z.string().optional(),
+      new_tag: z.string(),
+      // The free plan has no other kind of class.
+      steps: z.array(z.strictObject({ new_sqlite_classes: z.array(z.string()) })),
+    })
+    .optional(),
+});
+export type Metadata = z.infer<typeof Metadata>;
+
+export interface Upload {
+  metadata: Metadata;
+  source: string;
+}
+
+/** One uploaded Worker, which runs in workerd under its public address. */
+export class Script {
+  bindings: Binding[] = [];
+  migrationTag: string | undefined;
+  onWorkersDev = false;
+  port: number | undefined;
+  readonly #classes = new Set<string>();
+  #upload: Upload | undefined;
+  #runtime: Miniflare | undefined;
+  #running = "";
+
+  constructor(
+    private readonly origin: string,
+    private readonly storage: string,
+  ) {}
+
+  secrets(): Record<string, string> {
+    return Object.fromEntries(
+      this.bindings.flatMap(({ name, text }) => (text === undefined ? [] : [[name, text]])),
+    );
+  }
+
+  /** A deploy never deletes a secret. */
+  deploy(upload: Upload): void {
+    const { migrations, bindings } = upload.metadata;
+    if (migrations) {
+      if (migrations.old_tag !== this.migrationTag) {
+        throw new ApiError(412, 10079, "Actor migration tag precondition failed");
+      }
+      for (const name of migrations.steps.flatMap((it) => it.new_sqlite_classes))
+        this.#classes.add(name);
+      this.migrationTag = migrations.new_tag;
+    }
+    const kept = this.bindings.filter(
+      ({ name, text }) => text !== undefined && !bindings.some((it) => it.name === name),
+    );
+    this.bind([...bindings, ...kept]);
+    this.#upload = upload;
+  }
+
+  /** Replaces them all: one that is left out is deleted, even a secret. */
+  bind(bindings: Binding[]): void {
+    this.bindings = bindings.map((binding) => {
+      const isNew = binding.text !== undefined || binding.class_name !== undefined;
+      const found = isNew ? binding : this.bindings.find(({ name }) => name === binding.name);
+      if (!found) throw new ApiError(400, 10057, `Cannot inherit the binding ${binding.name}`);
+      if (found.class_name !== undefined && !this.#classes.has(found.class_name)) {
+        throw new ApiError(400, 10061, `The class ${found.class_name} has had no migration`);
+      }
+      return found;
+    });
+  }
+
+  /** Makes what was last stored the version that answers. */
+  async release(): Promise<void> {
+    if (!this.#upload) return;
+    const { source, metadata } = this.#upload;
+    const objects = this.bindings.flatMap(({ name, class_name: className }) =>
+      className === undefined ? [] : [[name, { className, useSQLite: true }]],
+    );
+    const secrets = Object.entries(this.secrets()).sort(([a], [b]) => a.localeCompare(b));
+    const version = JSON.stringify([source, secrets]);
+    if (version === this.#running) return;
+    this.#running = version;
+    const options: MiniflareOptions = {
+      host: "127.0.0.1",
+      port: this.port ?? 0,
+      cf: false,
+      upstream: this.origin,
+      modulesRoot: "/",
+      modules: [{ type: "ESModule", path: `/${metadata.main_module}`, contents: source }],
+      compatibilityDate: metadata.compatibility_date,
+      bindings: this.secrets(),
+      durableObjects: Object.fromEntries(objects),
+      durableObjectsPersist: this.storage,
+      handleRuntimeStdio: (...streams: NodeJS.ReadableStream[]) =>
+        streams.forEach((it) => it.resume()),
+    };
+    await this.#runtime?.setOptions(options);
+    this.#runtime ??= new Miniflare(options);
+    this.port = Number((await this.#runtime.ready).port);
+  }
+
+  async close(): Promise<void> {
+    await this.#runtime?.dispose();
+  }
+}
