@@ -12,7 +12,8 @@ const wanted = createHash("sha256")
 if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== wanted) {
   console.error("Installing dependencies…");
   // Through a shell, because npm is a batch file on Windows.
-  const command = "npm install --include=dev --no-save --global=false --dry-run=false --loglevel=error";
+  const command =
+    "npm install --include=dev --no-save --global=false --dry-run=false --loglevel=error";
   const { status } = spawnSync(command, {
     cwd: root,
     // The script that called us builds next, so `prepare` need not.

@@ -66,6 +66,7 @@ it("a dry run shows the plan and changes nothing, and mistakes are named before 
   const runs: [string[], NodeJS.ProcessEnv, number, RegExp][] = [
     [["setup", "--dry-run"], {}, 0, /owner is owner/],
     [["setup", "--dry-run"], { DISCORD_BOT_TOKEN: " " }, 0, RegExp(`is ${discord.stranger.id}`)],
+    [["setup", "--yes"], { npm_config_dry_run: "true" }, 0, /a dry run/],
     [["setup"], {}, 1, /no terminal.*--yes/],
     [["setup", "--yes"], {}, 1, /go to https:\/\/other\.invalid,.*--take-over/],
     [["setup", "--yes"], { DISCORD_BOT_TOKEN: "s".repeat(32) }, 1, /is the client secret/],

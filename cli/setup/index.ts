@@ -1,5 +1,8 @@
 // Setup keeps no record of its own. Each step looks at what is there, so any run can finish another.
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { intro, outro } from "@clack/prompts";
+import { findProgram } from "../../bridge/agents/programs.ts";
 import { pair } from "../../bridge/pair.ts";
 import { oneLine } from "../../bridge/relay.ts";
 import { messageOf } from "../../protocol/parse.ts";
@@ -27,10 +30,12 @@ const WHERE_THE_TOKEN_IS = `Open https://discord.com/developers/applications and
 On its Bot page, choose Reset Token, and copy it.`;
 
 export async function setupCommand(machine: PairOptions, flags: Flags): Promise<number> {
+  // In `npm run setup --dry-run`, npm keeps the flag for itself.
+  const dryRun = flags["dry-run"] || process.env.npm_config_dry_run === "true";
   const { given, fromFile } = readGiven(flags, machine.dist);
   if (typeof machine.editor === "string") launcherFor(machine.editor);
   const screen = new Screen(machine.yes);
-  if (!screen.interactive && !machine.yes && !flags["dry-run"]) {
+  if (!screen.interactive && !machine.yes && !dryRun) {
     throw new Error("There is no terminal to ask in. Pass --yes, and set DISCORD_BOT_TOKEN.");
   }
   const setup = new Setup(screen, new Wrangler(machine.dist, given), given, flags);
@@ -45,7 +50,7 @@ export async function setupCommand(machine: PairOptions, flags: Flags): Promise<
   process.once("exit", stopped);
   void interrupted().then(() => process.exit(INTERRUPTED));
   try {
-    outro(await (flags["dry-run"] ? setup.rehearse() : setup.run(machine)));
+    outro(await (dryRun ? setup.rehearse() : setup.run(machine)));
     return 0;
   } finally {
     process.off("exit", stopped);
@@ -95,6 +100,11 @@ class Setup {
         DISCORD_GUILD_ID: settings.guild.id,
       });
       this.screen.warn(`The bot lacks ${missing.join(", ")}. To grant that, open:\n${link}`);
+    }
+    if (isCheckout(machine.dist) && findProgram("gravity-relay", process.env) === undefined) {
+      this.screen.say(
+        `To put gravity-relay on the PATH, run \`npm link\` in ${dirname(machine.dist)}.`,
+      );
     }
     if (this.flags["no-pair"] || !(await this.pairMachine(relay, machine))) {
       return "The relay is ready. To pair a machine, run /pair in Discord.";
@@ -279,6 +289,10 @@ class Setup {
     await makeOffers({ ...machine, confirm: screen.confirm, say: (line) => screen.say(line) });
     return true;
   }
+}
+
+function isCheckout(dist: string): boolean {
+  return existsSync(join(dist, "..", "cli"));
 }
 
 /** An older release refuses the data that a newer one has stored. */

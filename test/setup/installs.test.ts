@@ -12,7 +12,16 @@ async function fromTarball(place: string) {
   const checkout = freshCheckout();
   await run(checkout, "npm", "pack");
   const file = readdirSync(checkout).find((name) => name.endsWith(".tgz"))!;
-  await run(place, "npm", "install", "-g", "--prefix", place, "--prefer-offline", join(checkout, file));
+  await run(
+    place,
+    "npm",
+    "install",
+    "-g",
+    "--prefix",
+    place,
+    "--prefer-offline",
+    join(checkout, file),
+  );
   rmSync(checkout, { recursive: true });
   return [join(place, "lib/node_modules/gravity-relay"), join(place, "bin/gravity-relay")] as const;
 }

@@ -5,6 +5,7 @@ import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync }
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { expect, onTestFinished } from "vitest";
+import { hasCode } from "../../bridge/state/files.ts";
 import { spawnAntigravityProcess } from "../../sandbox/antigravity/process.ts";
 import { startCloudflare } from "../../sandbox/cloudflare/index.ts";
 import { startDiscord, type Discord } from "../../sandbox/discord/index.ts";
@@ -30,7 +31,13 @@ export function launch([program, ...args]: string[], cwd: string, env: NodeJS.Pr
     exited,
     input: child.stdin.on("error", () => {}),
     output: () => stripVTControlCharacters(raw),
-    kill: (signal: NodeJS.Signals) => void (over || process.kill(-child.pid!, signal)),
+    kill(signal: NodeJS.Signals) {
+      try {
+        if (!over) process.kill(-child.pid!, signal);
+      } catch (error) {
+        if (!hasCode(error, "ESRCH")) throw error;
+      }
+    },
     async printed(pattern: RegExp) {
       await expect.poll(() => over || pattern.test(run.output()), PATIENT).toBe(true);
       expect(run.output()).toMatch(pattern);
