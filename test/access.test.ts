@@ -250,6 +250,8 @@ it("access shows the channel, holds for one project, and ends with what it left 
   expect((await card("carried on", /may not approve started/)).pinged).toContain(approver.id);
   scene.event("turn_start", { turn: "3", prompt: "From the desk" });
   expect(await decisions(asking("trusted"))).toHaveLength(1);
+  await run("auto", { mode: "on" });
+  expect(await decisions()).toEqual([]);
 
   // Roles are looked up for typed messages, and a failure denies.
   const release = discord.inject({

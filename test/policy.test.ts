@@ -72,6 +72,10 @@ it("auto mode picks by meaning, skips what it must, and ends on time", async () 
   await post("automatic answer", /`ordered`: not taken/);
   expect(await decisions(asking("ordered", { ask: { choices } }))).toEqual([]);
 
+  const [doubtful] = await decisions(asking("doubtful"));
+  scene.settle(doubtful, { result: "unconfirmed" });
+  await card("doubtful", /Not confirmed.*from auto mode/);
+
   const burst = Array.from({ length: 40 }, (_, index) =>
     asking(`make ${index}`, { conversation: "b" }),
   );

@@ -38,7 +38,9 @@ export class Audit {
       const next = { ...entry, ...resultOf(request), ...(corrected && deciderOf(state)) };
       if (this.store.update(next)) this.record(next);
     }
-    return state.name === "open" ? { ...request, entry: undefined, recorded: false } : request;
+    if (state.name === "open") return { ...request, entry: undefined, recorded: false };
+    // The agent may be stuck on it, which a line in an old record would not tell anyone.
+    return state.name === "unconfirmed" ? { ...request, recorded: false } : request;
   }
 
   private add(request: Request): Answered & { id: number } {

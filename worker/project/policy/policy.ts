@@ -5,7 +5,7 @@ import { patternOf, type Rule } from "../../policy/rule.ts";
 import { Reading, type Verdict } from "../../policy/verdict.ts";
 import { senderOf, type CommandStore } from "../commands/store.ts";
 import type { Conversation } from "../conversations/store.ts";
-import type { Decider, Decision, Notes } from "../requests/state.ts";
+import type { Decider, Decision, Notes, Request } from "../requests/state.ts";
 import type { Auto, PolicyStore } from "./store.ts";
 
 export type Ruling = Pick<Decision, "choice" | "meaning" | "reason" | "answers" | "by">;
@@ -43,12 +43,13 @@ export class Policy {
   }
 
   /** What a card should say of a request, and the answer if it needs no person. */
-  assess(report: Report, conversation: Conversation): { notes: Notes; ruling?: Ruling } {
+  assess({ report, prompters = [] }: Request): { notes: Notes; ruling?: Ruling } {
     const reading = new Reading(report);
     const rules = this.store.rules();
     const verdict = reading.verdict(rules);
     const auto = this.auto().on;
-    const trusted = auto && verdict.kind === "ordinary" && this.startedByApprover(conversation);
+    const trusted =
+      auto && verdict.kind === "ordinary" && prompters.every((it) => this.permits(it, "approve"));
     const allowable = report.ask.choices.some(({ meaning }) => meaning === "allow_once");
     const objection = verdict.kind === "person" ? verdict.why : undefined;
     const notes: Notes = {
@@ -62,19 +63,20 @@ export class Policy {
   }
 
   /** Whether the person, rule or auto mode behind a decision could still make it. */
-  stands({ by, choice }: Decision, report: Report, conversation: Conversation): boolean {
+  stands(request: Request, { by, choice }: Decision): boolean {
     if (by.kind === "person") return this.permits(by, "approve");
-    const { ruling } = this.assess(report, conversation);
+    const { ruling } = this.assess(request);
     return ruling?.choice === choice && ruling.by.kind === by.kind;
   }
 
   /** A prompt that has gone out counts too, since its turn may be asking before we hear of it. */
-  private startedByApprover({ id, startedBy }: Conversation): boolean {
+  promptersOf({ id, startedBy }: Conversation, known: Actor[] = []): Actor[] {
     const out = this.commands
       .liveIn(id)
       .filter(({ state }) => ["sent", "delivered", "unconfirmed"].includes(state))
       .flatMap(({ order }) => (order.kind === "prompt" ? [senderOf(order)] : []));
-    return [...out, ...(startedBy ? [startedBy] : [])].every((it) => this.permits(it, "approve"));
+    const all = [...known, ...out, ...(startedBy ? [startedBy] : [])];
+    return [...new Map(all.map((actor) => [actor.user, actor])).values()];
   }
 }
 

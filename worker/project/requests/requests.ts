@@ -11,7 +11,7 @@ import { interpret, type Click, type ClickResult } from "./clicks.ts";
 import { tellHolder } from "./holds.ts";
 import { dueAt, onAbandoned, onOutcome, onTime, onWaiting } from "./lifecycle.ts";
 import { isReplaceable, takeOver, type Merged } from "./merge.ts";
-import { blocks, isLive, type Decision, type Request, type State } from "./state.ts";
+import { blocks, isLive, type Request, type State } from "./state.ts";
 import type { RequestStore } from "./store.ts";
 
 const OVERRULED: State = { name: "open", overruled: true };
@@ -62,7 +62,7 @@ export class Requests {
     const { state } = request;
     const early = state.name === "decided" && this.parts.now() < state.decision.expiresAt;
     const lapsed = next.name === "open" && next.cause === "lapsed";
-    const overruled = early && lapsed && !this.stands(request, state.decision);
+    const overruled = early && lapsed && !this.parts.policy.stands(request, state.decision);
     this.move({ ...request, bridges }, overruled ? OVERRULED : next);
   }
 
@@ -162,11 +162,12 @@ export class Requests {
   /** An open request gets its answer from the policy, or else a card. */
   private offer(open: Request): Request {
     const conversation = this.conversations.touch(open.conversation);
-    const { notes, ruling } =
-      conversation && open.report.ask.kind === "permission"
-        ? this.parts.policy.assess(open.report, conversation)
-        : {};
-    const request = { ...open, notes };
+    if (!conversation || open.report.ask.kind !== "permission")
+      return this.show({ ...open, notes: undefined });
+    const { policy } = this.parts;
+    const prompters = policy.promptersOf(conversation, open.prompters);
+    const { notes, ruling } = policy.assess({ ...open, prompters });
+    const request = { ...open, prompters, notes };
     const untried = request.answered !== request.report.digest;
     return ruling && untried ? this.decide(request, ruling) : this.show(request);
   }
@@ -179,11 +180,6 @@ export class Requests {
     return this.dispatch({ ...open, answered: open.report.digest, state });
   }
 
-  private stands({ report, conversation: id }: Request, decision: Decision): boolean {
-    const conversation = this.conversations.touch(id);
-    return conversation !== undefined && this.parts.policy.stands(decision, report, conversation);
-  }
-
   /** Safe to repeat: a bridge claims each decision once, and reports the same result again. */
   private dispatch(request: Request): Request {
     const { state, report } = request;
@@ -194,7 +190,7 @@ export class Requests {
       if (socket) this.parts.send(socket, { type: "watch", ref });
       return request;
     }
-    const stands = this.stands(request, state.decision);
+    const stands = this.parts.policy.stands(request, state.decision);
     const held = state.name === "decided" && state.delivery === "held";
     if (held && !stands) return this.dispatch(this.move(request, OVERRULED));
     const { by: _by, at: _at, ...decision } = state.decision;

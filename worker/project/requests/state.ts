@@ -81,6 +81,8 @@ export const Request = z.object({
   inChannel: z.boolean().optional(),
   ran: Ran.optional(),
   notes: Notes.optional(),
+  /** Who may have started the turn that it belongs to, from Discord. */
+  prompters: z.array(Actor).optional(),
   /** The digest that was last answered. From then on, that content is for people only. */
   answered: z.string().optional(),
   /** Its current entry in the audit. */
