@@ -33,7 +33,7 @@ export default defineConfig({
           name: "editor",
           include: ["test/editor/*.test.ts"],
           testTimeout: 480_000,
-          expect: { poll: { timeout: 90_000, interval: 100 } },
+          expect: { poll: { timeout: 60_000, interval: 100 } },
         },
       },
       {

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { DAY_MS } from "../protocol/limits.ts";
+import type { Links } from "../protocol/links.ts";
 import { messageOf } from "../protocol/parse.ts";
 import { present } from "./agent-link.ts";
 import type { Agent, Health } from "./agents/adapter.ts";
@@ -85,6 +86,11 @@ export class Bridge {
         name: agent.name,
       })),
     };
+  }
+
+  /** Where a person can read each project that is relayed from here. */
+  links(): Promise<Links[]> {
+    return Promise.all([...this.projects.values()].map((project) => project.links()));
   }
 
   /** Takes up a changed pairing or folder now, rather than within the next few seconds. */

@@ -1,9 +1,11 @@
 import { TOO_MANY_OPEN, type DownFrame } from "../protocol/frames.ts";
+import type { Links } from "../protocol/links.ts";
 import type { AgentRef } from "../protocol/request.ts";
 import type { ConnectQuery } from "../protocol/routes.ts";
 import { AgentLink, present } from "./agent-link.ts";
 import type { Agent } from "./agents/adapter.ts";
 import { Link } from "./link.ts";
+import { Locator } from "./locator.ts";
 import type { Log } from "./log.ts";
 import type { Claims } from "./state/claims.ts";
 import type { Folders } from "./state/folders.ts";
@@ -38,6 +40,7 @@ export class ProjectLink {
   /** As the relay last told it. It is never stored here, so the two cannot disagree for long. */
   auto: Auto | undefined;
   private readonly journal: Journal;
+  private readonly locator: Locator;
   private readonly roomLater = new Timer();
   /** The last entry that was sent and not yet acknowledged, and who waits for that. */
   private unacknowledged: { id: string; waiting: (() => void)[] } | undefined;
@@ -55,6 +58,7 @@ export class ProjectLink {
       onFrame: (frame) => this.receive(frame),
       onChange: () => this.linkChanged(),
     });
+    this.locator = new Locator((frame) => this.link.send(frame), options.timing.answerMs);
   }
 
   add(workspace: Workspace): void {
@@ -89,6 +93,10 @@ export class ProjectLink {
     for (const wait of this.agents.flatMap((agent) => agent.waits.all())) wait.relink();
   }
 
+  links(): Promise<Links> {
+    return this.locator.locate([...new Set(this.enabled().map(({ workspace }) => workspace.id))]);
+  }
+
   async stop(): Promise<void> {
     this.roomLater.stop();
     for (const agent of this.agents) agent.stop();
@@ -110,6 +118,8 @@ export class ProjectLink {
       }
       case "slow":
         return;
+      case "located":
+        return this.locator.located(frame.query, frame);
       case "ack":
         if (frame.id === this.unacknowledged?.id) this.stopWaiting();
         return this.journal.remove(frame.id);

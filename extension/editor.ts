@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import type { Editor } from "../bridge/agents/adapter.ts";
-import { openFolders } from "./folder-consent.ts";
+import { realFolder } from "../bridge/state/folders.ts";
+import { openFolders } from "./window-folders.ts";
 
 /** This window, as adapters may use it. */
 export const editor: Editor = {
@@ -12,9 +13,11 @@ export const editor: Editor = {
   activeFile: () => vscode.window.activeTextEditor?.document.uri.fsPath,
   folders: openFolders,
   isDirty(path) {
-    const { fsPath } = vscode.Uri.file(path);
-    return vscode.workspace.textDocuments.some(
-      ({ uri, isDirty }) => isDirty && uri.fsPath === fsPath,
+    // The agent and the window may reach one file by different links.
+    const real = realFolder(path);
+    const { textDocuments, notebookDocuments } = vscode.workspace;
+    return [...textDocuments, ...notebookDocuments].some(
+      ({ uri, isDirty }) => isDirty && realFolder(uri.fsPath) === real,
     );
   },
 };

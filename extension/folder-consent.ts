@@ -1,15 +1,10 @@
-import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { Folders } from "../bridge/state/folders.ts";
-import { asText } from "./notify.ts";
+import { asLabel, asText } from "./notify.ts";
+import { windowFolders, type WindowFolder } from "./window-folders.ts";
 
 const YES = "Enable";
 const NO = "Not This Folder";
-
-export function openFolders(): string[] {
-  const folders = vscode.workspace.workspaceFolders ?? [];
-  return folders.filter(({ uri }) => uri.scheme === "file").map(({ uri }) => uri.fsPath);
-}
 
 /** Gets the owner's yes or no for the folders of this window. */
 export class FolderConsent {
@@ -17,38 +12,47 @@ export class FolderConsent {
 
   constructor(private readonly folders: Folders) {}
 
-  /** The open folders that have no answer yet, and that this window has not asked about. */
-  unasked(): string[] {
-    return openFolders().filter(
-      (folder) => !this.asked.has(folder) && this.folders.answer(folder) === undefined,
-    );
+  /** Those that have no answer yet, and that this window has not asked about. */
+  unasked(open: WindowFolder[]): WindowFolder[] {
+    return open.filter(({ path, enabled }) => enabled === undefined && !this.asked.has(path));
   }
 
   /** Closing the question answers nothing: the folder stays off, and the next window asks again. */
-  async ask(folder: string): Promise<void> {
-    this.asked.add(folder);
+  async ask({ path, name }: WindowFolder): Promise<void> {
+    this.asked.add(path);
     const answer = await vscode.window.showInformationMessage(
-      `Enable Gravity Relay for ${asText(basename(folder))}? What the agent asks here will be posted in Discord, where the relay's owners can allow it.`,
+      `Enable Gravity Relay for ${asText(name)}? What the agent asks and says here will be posted in Discord, where the relay's owners can answer it.`,
       YES,
       NO,
     );
-    if (answer !== undefined) this.folders.set(folder, answer === YES);
+    if (answer !== undefined) this.folders.set(path, answer === YES);
   }
 
-  /** Asks rather than enables: this is one stray click on the status bar away. */
-  async enable(): Promise<void> {
-    const folder = await pickFolder("Enable Gravity Relay for which folder?");
-    if (folder !== undefined) await this.ask(folder);
+  /** Asks rather than enables: any extension, or a link in a document, can run a command. */
+  async enable(path: unknown): Promise<void> {
+    const folder = await this.choose("Enable", path);
+    if (folder) await this.ask(folder);
   }
 
-  async disable(): Promise<void> {
-    const folder = await pickFolder("Disable Gravity Relay for which folder?");
-    if (folder !== undefined) this.folders.set(folder, false);
+  async disable(path: unknown): Promise<void> {
+    const folder = await this.choose("Disable", path);
+    if (folder) this.folders.set(folder.path, false);
   }
-}
 
-async function pickFolder(title: string): Promise<string | undefined> {
-  const folders = openFolders();
-  if (folders.length === 0) throw new Error("This window has no folder.");
-  return folders.length === 1 ? folders[0] : await vscode.window.showQuickPick(folders, { title });
+  private async choose(
+    change: "Enable" | "Disable",
+    path: unknown,
+  ): Promise<WindowFolder | undefined> {
+    const open = windowFolders(this.folders);
+    if (open.length === 0) throw new Error("This window has no folder.");
+    const named = open.length === 1 ? open[0] : open.find((folder) => folder.path === path);
+    if (named) return named;
+    const items = open.map((folder) => ({
+      label: asLabel(folder.name),
+      description: folder.enabled ? "on" : "off",
+      folder,
+    }));
+    const title = `${change} Gravity Relay for which folder?`;
+    return (await vscode.window.showQuickPick(items, { title }))?.folder;
+  }
 }

@@ -5,36 +5,60 @@ import { resolveStateHome } from "../bridge/state/files.ts";
 import { Folders } from "../bridge/state/folders.ts";
 import { messageOf } from "../protocol/parse.ts";
 import { VERSION } from "../protocol/version.ts";
+import { Doctor } from "./doctor.ts";
 import { editor } from "./editor.ts";
-import { FolderConsent, openFolders } from "./folder-consent.ts";
+import { greet, openWalkthrough } from "./first-run.ts";
+import { FolderConsent } from "./folder-consent.ts";
+import { needsPairing } from "./look.ts";
+import { showMenu } from "./menu.ts";
 import { showError } from "./notify.ts";
+import { openInDiscord } from "./open-in-discord.ts";
 import { pairInEditor } from "./pairing.ts";
-import { showStatus } from "./status-bar.ts";
+import { editorProxy } from "./proxy.ts";
+import { StatusBar } from "./status-bar.ts";
+import { openFolders, windowFolders } from "./window-folders.ts";
 
 let running: Bridge | undefined;
 
-/** Reads no editor setting, so a workspace can neither redirect the relay nor supply a token. */
+/** The relay and its token come from the state folder alone, which no workspace can choose. */
 export function activate(context: vscode.ExtensionContext): void {
   const home = resolveStateHome();
   const log = vscode.window.createOutputChannel("Gravity Relay", { log: true });
-  const item = vscode.window.createStatusBarItem("status", vscode.StatusBarAlignment.Right);
-  item.name = "Gravity Relay";
   log.info(`Gravity Relay ${VERSION}`);
 
-  const consent = new FolderConsent(new Folders(home));
+  const statusBar = new StatusBar();
+  const folders = new Folders(home);
+  const consent = new FolderConsent(folders);
   const agents = registeredAgents({ exportsOf, editor });
-  const bridge = (running = new Bridge({ home, folders: openFolders, agents, log, onChange }));
-  let wasRefused = false;
+  const bridge = (running = new Bridge({
+    home,
+    folders: openFolders,
+    agents,
+    log,
+    onChange,
+    proxy: editorProxy,
+  }));
+  const doctor = new Doctor(() => ({
+    home,
+    agents,
+    folders: openFolders(),
+    proxy: editorProxy(),
+    running: bridge.status(),
+  }));
+  let stateBefore: string | undefined;
 
   function onChange(): void {
-    if (openFolders().length === 0) return item.hide();
-    const status = bridge.status();
+    const [status, open] = [bridge.status(), windowFolders(folders)];
+    statusBar.show(status, open);
+    if (open.length === 0) return;
     const { state } = status;
-    showStatus(item, status);
-    if (state.name === "refused" && !wasRefused) void showError(state.problem, "pair");
-    wasRefused = state.name === "refused";
-    if (["unpaired", "refused", "broken"].includes(state.name)) return;
-    for (const folder of consent.unasked()) void attempt(() => consent.ask(folder));
+    if (state.name !== stateBefore) {
+      if (state.name === "unpaired") void attempt(() => greet(context));
+      if (state.name === "refused") void showError(state.problem, { "Pair Again": "pair" });
+    }
+    stateBefore = state.name;
+    if (needsPairing(status)) return;
+    for (const folder of consent.unasked(open)) void attempt(() => consent.ask(folder));
   }
 
   async function attempt(action: () => Promise<void> | void): Promise<void> {
@@ -43,23 +67,31 @@ export function activate(context: vscode.ExtensionContext): void {
       bridge.refresh();
     } catch (error) {
       log.warn(messageOf(error));
-      void showError(messageOf(error), "showLog");
+      void showError(messageOf(error), { "Show Log": "showLog" });
     }
   }
 
-  const commands = {
+  const commands: Record<string, (argument: unknown) => Promise<void> | void> = {
+    showMenu: () => showMenu(bridge.status(), windowFolders(folders)),
+    getStarted: () => openWalkthrough(context),
     pair: () => pairInEditor(home),
-    enableFolder: () => consent.enable(),
-    disableFolder: () => consent.disable(),
+    enableFolder: (path) => consent.enable(path),
+    disableFolder: (path) => consent.disable(path),
+    openInDiscord: () => openInDiscord(bridge),
+    doctor: () => doctor.run(),
+    createReport: () => doctor.createReport(),
     reconnect: () => bridge.reconnect(),
     showLog: () => log.show(),
   };
   context.subscriptions.push(
     log,
-    item,
+    statusBar,
+    doctor,
     vscode.workspace.onDidChangeWorkspaceFolders(() => bridge.refresh()),
     ...Object.entries(commands).map(([name, action]) =>
-      vscode.commands.registerCommand(`gravityRelay.${name}`, () => attempt(action)),
+      vscode.commands.registerCommand(`gravityRelay.${name}`, (argument: unknown) =>
+        attempt(() => action(argument)),
+      ),
     ),
   );
 }

@@ -1,16 +1,36 @@
 import * as vscode from "vscode";
 import { visible } from "../protocol/text.ts";
 
-const REMEDIES = { pair: "Pair Again", showLog: "Show Log" };
-
 /** A notification turns `[label](command:…)` into a link, and folder names are not ours. */
 export function asText(text: string): string {
   return visible(text).replaceAll("](", "] (");
 }
 
-/** Always with a button, because the editor cuts a notification that has none to one line. */
-export async function showError(message: string, remedy: keyof typeof REMEDIES): Promise<void> {
-  const text = `Gravity Relay: ${asText(message)}`;
-  const chosen = await vscode.window.showErrorMessage(text, REMEDIES[remedy]);
-  if (chosen !== undefined) await vscode.commands.executeCommand(`gravityRelay.${remedy}`);
+/** A menu turns `$(name)` into an icon. */
+export function asLabel(text: string): string {
+  return visible(text.replace(/\s+/g, " ")).replaceAll("$(", "$\u200a(");
+}
+
+export async function runCommand(name: string, ...args: unknown[]): Promise<void> {
+  await vscode.commands.executeCommand(`gravityRelay.${name}`, ...args);
+}
+
+/** A notification whose buttons run our commands. The editor cuts one that has none to a line. */
+export async function offer(
+  level: "info" | "warning" | "error",
+  text: string,
+  buttons: Record<string, string>,
+): Promise<void> {
+  const show = {
+    info: vscode.window.showInformationMessage,
+    warning: vscode.window.showWarningMessage,
+    error: vscode.window.showErrorMessage,
+  }[level];
+  const chosen = await show(text, ...Object.keys(buttons));
+  const command = chosen && buttons[chosen];
+  if (command) await runCommand(command);
+}
+
+export async function showError(message: string, buttons: Record<string, string>): Promise<void> {
+  await offer("error", `Gravity Relay: ${asText(message)}`, buttons);
 }

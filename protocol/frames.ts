@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { CommandResult, EVENTS, Model, Progress } from "./conversation.ts";
+import { Links } from "./links.ts";
 import { parseJson, type Parsed } from "./parse.ts";
 import {
   About,
@@ -82,6 +83,7 @@ export const UpFrame = z.discriminatedUnion("type", [
   Report.extend({ type: z.literal("waiting") }),
   Progress.extend({ type: z.literal("progress"), ref: ConversationRef }),
   Findings.extend({ type: z.literal("findings"), query: Slug }),
+  z.object({ type: z.literal("locate"), query: Slug, workspaces: z.array(Slug).max(128) }),
   ...JournalFrame.options,
 ]);
 export type UpFrame = z.infer<typeof UpFrame>;
@@ -138,6 +140,7 @@ export const DownFrame = z.discriminatedUnion("type", [
   z.object({ type: z.literal("auto"), on: z.boolean(), until: z.number().optional() }),
   /** The last frame was not taken. The socket closes, and is not to be opened again for this long. */
   z.object({ type: z.literal("slow"), ms: z.number().min(0), message: z.string() }),
+  Links.extend({ type: z.literal("located"), query: Slug }),
   z.object({ type: z.literal("ack"), id: Slug }),
   z.object({
     type: z.literal("refused"),

@@ -1,4 +1,4 @@
-import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build, type BuildOptions } from "esbuild";
 import { VERSION } from "../protocol/version.ts";
 
@@ -49,6 +49,9 @@ await Promise.all([
 ]);
 chmodSync("dist/cli.js", 0o755);
 
+for (const name of ["README.md", "media"]) {
+  cpSync(`extension/${name}`, `dist/extension/${name}`, { recursive: true });
+}
 const manifest: unknown = JSON.parse(readFileSync("extension/manifest.json", "utf8"));
 const versioned = Object.assign({ version: VERSION }, manifest);
 writeFileSync("dist/extension/package.json", JSON.stringify(versioned, null, 2));

@@ -1,15 +1,20 @@
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { hostname, tmpdir } from "node:os";
 import { join } from "node:path";
-import { beforeAll, expect, it } from "vitest";
+import { beforeAll, expect, it, onTestFinished } from "vitest";
 import { pair } from "../bridge/pair.ts";
-import { Folders } from "../bridge/state/folders.ts";
+import { Folders, workspaceId } from "../bridge/state/folders.ts";
 import { readPairing } from "../bridge/state/pairing.ts";
+import { workspaceAt } from "../bridge/workspace.ts";
+import { parseDown } from "../protocol/frames.ts";
 import { VERSION } from "../protocol/version.ts";
 import { installStandIns } from "./support/acp.ts";
+import { startEdge } from "../sandbox/cloudflare/edge.ts";
 import { answersTo, makeFolder, simulate } from "./support/desk.ts";
 import { installVsix, openWindow, type WindowOptions } from "./support/editor.ts";
+import { behind } from "./support/network.ts";
 import { tempFolder } from "./support/process.ts";
+import { rawBridge, tokenFor, waiting } from "./support/raw-bridge.ts";
 import { startWorld } from "./support/world.ts";
 
 const PASTE = /^Pair with/;
@@ -41,10 +46,11 @@ async function startScene({ paired = true, enabled = true } = {}) {
 it("the package pairs, enables a folder and relays an approval with only vscode and Node's built-ins", async () => {
   const { world, sim, open } = await startScene({ paired: false, enabled: false });
   const window = open();
-  expect(await window.shows("not paired")).toMatchObject({ command: "gravityRelay.pair" });
+  await window.shows("not paired");
   expect(window.dialogs).toEqual([]);
 
-  void window.run("pair");
+  void window.run("showMenu");
+  await window.answer(/not paired/, "Pair");
   await window.answer(PASTE, `gravity-relay pair ${await world.pairingLink()}`);
   await window.answer(CONFIRM, "Yes");
   await window.shows("off");
@@ -62,13 +68,23 @@ it("the package pairs, enables a folder and relays an approval with only vscode 
   expect(window.statuses.map((status) => status?.text)).toContain("$(sync~spin) Relay: connecting");
   expect(window.log.join("\n")).not.toContain(sim.csrfToken);
   expect(window.statuses.filter((status) => status?.warns)).toEqual([]);
-  expect(window.settingsRead).toEqual([]);
+  expect([...window.settingsRead]).toEqual(["http.proxySupport", "http.proxy", "http.noProxy"]);
 
   const manifest = JSON.parse(readFileSync(join(extension, "package.json"), "utf8"));
   expect(manifest.version).toBe(VERSION);
+  // No other setting is read, on a path that this test does not take.
+  expect(manifest.contributes.configuration).toBeUndefined();
+  const code = readFileSync(join(extension, "extension.cjs"), "utf8");
+  expect(code.match(/getConfiguration\(.*?\)/g)).toEqual(['getConfiguration("http")']);
   expect(manifest.contributes.commands).toMatchObject(
     Object(await window.commands()).map((command: string) => ({ command })),
   );
+
+  const channelId = world.projectChannels()[0]!.id;
+  await world.discord.command("auto", { channelId, options: { mode: "on" } });
+  expect((await window.shows("connected · auto")).tooltip).toMatch(/on in shop until .*\d:\d\d/);
+  await world.discord.command("auto", { channelId, options: { mode: "off" } });
+  await window.shows("connected");
 
   await world.killRelay();
   expect(await window.shows("offline")).toMatchObject({ warns: true });
@@ -119,7 +135,7 @@ it("a folder is asked about once, and a No is remembered and sends nothing", asy
   expect(sim.calls).toEqual([]);
   expect(await world.command("status")).toContain("No folder is enabled");
 
-  // The status bar runs this command, so it must ask before it sends anything.
+  // Any extension can run this command, so it must ask before it sends anything.
   void second.run("enableFolder");
   await second.answer(ENABLE, "Enable");
   await world.card("cat notes.txt");
@@ -142,7 +158,7 @@ it("a window with no folder shows nothing, asks nothing and registers no project
   expect(world.projectChannels()).toEqual([]);
 });
 
-it("a blank GRAVITY_RELAY_HOME falls through to the home folder, and no setting is read", async () => {
+it("a blank GRAVITY_RELAY_HOME falls through to the home folder", async () => {
   const { open } = await startScene();
   const windows = ["", "  "].map((blank) => open({ env: { GRAVITY_RELAY_HOME: blank } }));
   const elsewhere = open({ env: { GRAVITY_RELAY_HOME: tempFolder() } });
@@ -151,10 +167,7 @@ it("a blank GRAVITY_RELAY_HOME falls through to the home folder, and no setting 
   for (const window of windows) {
     await window.shows("connected");
     expect(readdirSync(window.cwd)).toEqual([]);
-    expect(window.settingsRead).toEqual([]);
   }
-  // Nor on a path that this test does not take.
-  expect(readFileSync(join(extension, "extension.cjs"), "utf8")).not.toContain("getConfiguration");
 });
 
 it("a failing read of the agent reaches the log, and the status bar keeps the last good read", async () => {
@@ -166,7 +179,7 @@ it("a failing read of the agent reaches the log, and the status bar keeps the la
   const mend = sim.inject({ method: "GetAllCascadeTrajectories", times: Infinity, fault });
   sim.dropStreams();
   const status = await window.shows("no agent");
-  expect(status).toMatchObject({ warns: true, command: "gravityRelay.showLog" });
+  expect(status).toMatchObject({ warns: true });
   expect(status.tooltip).toMatch(/could not be listed.*\nAntigravity last read at \d/);
   expect(window.log).toContainEqual(expect.stringMatching(/^\[warning].*could not be listed/));
 
@@ -184,7 +197,7 @@ it("a revoked machine gets exactly one error for all its projects, which offers 
   const { message } = await world.discord.command("machines");
   await world.discord.select(message!, [readPairing(state)!.machine]);
   const status = await window.shows("pair again");
-  expect(status).toMatchObject({ warns: true, command: "gravityRelay.pair" });
+  expect(status).toMatchObject({ warns: true });
   await window.settle();
   await window.settle();
   expect(window.dialogs).toMatchObject([{ kind: "error" }]);
@@ -223,4 +236,115 @@ it("the package starts a terminal agent from Discord, which ends with the window
   expect(request.answers()).toEqual(["allow_once"]);
   await window.close();
   await expect.poll(() => peer.closed).toBe(true);
+});
+
+it("the first unpaired window opens the walkthrough, and one in WSL says that it is its own machine", async () => {
+  const { world, state, open } = await startScene({ paired: false });
+  const remembered = {};
+  const walkthroughs = ({ editorCalls }: ReturnType<typeof open>) =>
+    editorCalls.filter(([command]) => command === "workbench.action.openWalkthrough");
+  const first = open({ remembered });
+  await expect.poll(() => walkthroughs(first)).not.toEqual([]);
+  const second = open({ remembered });
+  await second.shows("not paired");
+  await second.settle();
+  expect(walkthroughs(second)).toEqual([]);
+
+  const wsl = open({ remembered, remoteName: "wsl", env: { WSL_DISTRO_NAME: "Debian" } });
+  expect((await wsl.shows("not paired")).tooltip).toContain("pairing Windows does not pair it");
+  await wsl.answer(/WSL, which is a machine of its own/, "Pair");
+  await wsl.answer(PASTE, await world.pairingLink());
+  await wsl.answer(CONFIRM, "Yes");
+  await wsl.shows("connected");
+  expect(readPairing(state)?.name).toBe(`${hostname()} (Debian)`);
+});
+
+it("two folders of one name are told apart, and the menu turns each on and off", async () => {
+  const { folder, folders, open } = await startScene();
+  const twin = makeFolder();
+  const window = open({ folders: [folder, twin] });
+  await window.answer(new RegExp(`^Enable Gravity Relay for ${twin}`), "Not This Folder");
+  expect((await window.shows("connected · 1 of 2 folders")).tooltip).toContain(`Off: ${twin}.`);
+
+  void window.run("showMenu");
+  await window.answer(/1 of 2/, `Disable for ${folder}`);
+  await window.shows("off");
+  void window.run("showMenu");
+  await window.answer(/: off/, `Enable for ${twin}`);
+  await window.answer(new RegExp(`^Enable Gravity Relay for ${twin}`), "Enable");
+  await window.shows("connected · 1 of 2 folders");
+  expect(folders.enabled()).toEqual([twin]);
+});
+
+it("Open in Discord offers this workspace's threads, with the one that waits first", async () => {
+  const { world, sim, folder, state, open } = await startScene();
+  const window = open();
+  const opened = () => window.editorCalls.findLast(([call]) => call === "openExternal")?.[1];
+  const urlOf = (id: string) => `https://discord.com/channels/${world.discord.guildId}/${id}`;
+  await window.shows("connected");
+  await window.run("openInDiscord");
+  await window.answer(/Nothing from here is in Discord yet/);
+
+  sim.conversation({ title: "Fix $(bug) it" }).askCommand("npm test");
+  const card = await world.card("npm test");
+  await window.run("openInDiscord");
+  expect(opened()).toBe(urlOf(card.channelId));
+
+  const later = sim.conversation({ title: "Later" });
+  later.prompt("Say hello");
+  later.say("Hello there");
+  later.finish();
+  await world.post("Hello there");
+  // Another machine in the same project, which even claims the same workspace.
+  const { project } = workspaceAt(folder, readPairing(state)!.machine).project;
+  const other = await rawBridge(world, await tokenFor(world, "other"), { project });
+  const theirs = waiting("make theirs");
+  other.send({ ...theirs, ref: { ...theirs.ref, workspace: workspaceId(folder) } });
+  await world.card("make theirs");
+
+  const running = window.run("openInDiscord");
+  const { buttons } = await window.answer(/^Open in Discord/, "shop");
+  await running;
+  expect(buttons).toEqual(["Fix $\u200a(bug) it", "Later", "shop"]);
+  expect(opened()).toBe(urlOf(world.projectChannels()[0]!.id));
+
+  other.send({ type: "locate", query: "q", workspaces: ["elsewhere"] });
+  expect(await other.next("located")).toMatchObject({ conversations: [] });
+});
+
+it.each(["command:workbench.action.quit", "vscode://x/y", "file:///etc", "http://127.0.0.1/"])(
+  "a link to %s is not taken from a relay",
+  (url) => {
+    const frame = (to: string) =>
+      JSON.stringify({
+        type: "located",
+        query: "q",
+        conversations: [],
+        project: { title: "", url: to },
+      });
+    expect(parseDown(frame("https://example.test/a")).ok).toBe(true);
+    expect(parseDown(frame(url)).ok).toBe(false);
+  },
+);
+
+it("the user's proxy setting is used, and a workspace's is not (B22)", async () => {
+  const { world, open } = await startScene({ paired: false });
+  const start = () => startEdge("relay.invalid", () => Number(new URL(world.url).port));
+  const [users, workspaces] = [await start(), await start()];
+  for (const edge of [users, workspaces]) onTestFinished(() => edge.close());
+  const window = open({
+    env: { ...behind(users), HTTPS_PROXY: "" },
+    settings: {
+      "http.proxy": { globalValue: users.proxyUrl, workspaceValue: workspaces.proxyUrl },
+      "http.noProxy": { workspaceValue: ["*"] },
+      "http.proxySupport": { workspaceValue: "off" },
+    },
+  });
+  void window.run("pair");
+  const link = (await world.pairingLink()).replace(world.url, "https://relay.invalid");
+  await window.answer(PASTE, link);
+  await window.answer(CONFIRM, "Yes");
+  await window.shows("connected");
+  expect(users.tunnels.map(({ request }) => request).join()).toMatch(/v1\/pair.*v1\/connect/);
+  expect(workspaces.tunnels).toEqual([]);
 });

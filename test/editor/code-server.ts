@@ -4,9 +4,12 @@ import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished } from "vitest";
+import { pair } from "../../bridge/pair.ts";
+import { Folders } from "../../bridge/state/folders.ts";
 import type { Antigravity } from "../../sandbox/antigravity/index.ts";
 import { launchChromium } from "../support/chromium.ts";
 import { ROOT, tempFolder } from "../support/process.ts";
+import type { World } from "../support/world.ts";
 import { serveStandIn } from "./stand-in.ts";
 import { openWindow } from "./window.ts";
 
@@ -21,11 +24,16 @@ const QUIET = {
   "chat.disableAIFeatures": true,
   "extensions.autoCheckUpdates": false,
   "extensions.ignoreRecommendations": true,
+  "files.autoSave": "off",
   "git.enabled": false,
+  "remote.autoForwardPorts": false,
   "security.workspace.trust.startupPrompt": "never",
   "telemetry.telemetryLevel": "off",
+  "workbench.hover.delay": 600_000,
+  "workbench.reduceMotion": "on",
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "workbench.startupEditor": "none",
+  "workbench.trustedDomains.promptInTrustedWorkspace": true,
 };
 
 export interface CodeServerOptions {
@@ -54,12 +62,14 @@ export async function startCodeServer(options: CodeServerOptions = {}) {
     throw new Error(`There is no code-server in ${PREFIX}. See "Testing" in docs/editor.md.`);
   }
   const home = tempFolder();
+  const state = join(home, ".gravity-relay");
   const [data, extensions] = [join(home, "data"), join(home, "extensions")];
-  mkdirSync(join(data, "User"), { recursive: true });
-  writeFileSync(
-    join(data, "User/settings.json"),
-    JSON.stringify({ ...QUIET, ...options.settings }),
-  );
+  // The first is the browser's side, and the second the server's.
+  for (const side of ["User", "Machine"]) {
+    mkdirSync(join(data, side), { recursive: true });
+    const settings = JSON.stringify({ ...QUIET, ...options.settings });
+    writeFileSync(join(data, side, "settings.json"), settings);
+  }
   cpSync(join(import.meta.dirname, "antigravity"), join(extensions, "stand-in"), {
     recursive: true,
   });
@@ -71,6 +81,8 @@ export async function startCodeServer(options: CodeServerOptions = {}) {
     // Keeps it from reading the login shell's environment.
     VSCODE_CLI: "1",
     STAND_IN_PORT: await serveStandIn(sims),
+    LOOPBACK_ONLY: join(ROOT, "test/support/loopback-only.cjs"),
+    STRAY_CONNECTIONS: join(home, "strays"),
     ...options.env,
   };
   const node = join(PREFIX, "bin/node");
@@ -106,13 +118,18 @@ export async function startCodeServer(options: CodeServerOptions = {}) {
 
   const browser = await launchChromium();
   const context = await browser.newContext({ viewport: { width: 1200, height: 760 } });
-  context.setDefaultTimeout(90_000);
+  context.setDefaultTimeout(60_000);
 
   return {
     url,
     home,
     /** The machine's state folder. */
-    state: join(home, ".gravity-relay"),
+    state,
+    /** As the command line would have: pairs the machine, and enables these folders. */
+    async pair(world: World, ...folders: string[]) {
+      await pair(state, await world.pairingLink(), async () => true);
+      for (const folder of folders) new Folders(state).set(folder, true);
+    },
     /** The editor's user data, with its `logs`. */
     data,
     context,

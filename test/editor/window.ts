@@ -8,13 +8,18 @@ import { ROOT } from "../support/process.ts";
 
 let opened = 0;
 
-/** One editor window, used as a person would. */
-export async function openWindow(context: BrowserContext, url: string) {
+async function newPage(context: BrowserContext) {
   const page = await context.newPage();
-  const name = `failed-window-${++opened}`;
+  const name = `failed-page-${++opened}`;
   onTestFinished(async ({ task }) => {
     if (task.result?.state === "fail" && !page.isClosed()) await shoot(page, name);
   });
+  return page;
+}
+
+/** One editor window, used as a person would. */
+export async function openWindow(context: BrowserContext, url: string) {
+  const page = await newPage(context);
   await page.goto(url);
   const status = page.locator('[id="gravity-relay.gravity-relay.status"]');
   const picker = page.locator(".quick-input-widget");
@@ -24,9 +29,16 @@ export async function openWindow(context: BrowserContext, url: string) {
     page.locator(".monaco-dialog-box").filter({ hasText: text });
   const pick = (label: string | RegExp) =>
     picker.locator(".monaco-list-row").filter({ hasText: label }).first().click();
+  /** Runs a command from the palette, by its title. */
+  async function command(title: string) {
+    await page.keyboard.press("F1");
+    await picker.locator("input[type=text]").fill(`>${title}`);
+    await pick(title);
+  }
 
   return {
     page,
+    command,
     status,
     picker,
     notification,
@@ -42,11 +54,8 @@ export async function openWindow(context: BrowserContext, url: string) {
         .toEqual([`Relay: ${text}`]);
     },
 
-    /** Runs a command from the palette, by its title. */
-    async command(title: string) {
-      await page.keyboard.press("F1");
-      await picker.locator("input[type=text]").fill(`>${title}`);
-      await pick(title);
+    async reload() {
+      await Promise.all([page.waitForEvent("load"), command("Developer: Reload Window")]);
     },
 
     /** Clicks a button of a notification or a modal dialog. */
@@ -61,7 +70,7 @@ export async function openWindow(context: BrowserContext, url: string) {
 export async function openPhone(context: BrowserContext, discord: Discord) {
   const served = await startPage({ discord, assets: join(ROOT, "dist/page") });
   onTestFinished(() => served.close());
-  const page = await context.newPage();
+  const page = await newPage(context);
   await page.setViewportSize({ width: 390, height: 800 });
   await page.goto(served.url);
   const card = (text: string) => page.getByRole("article").filter({ hasText: text });

@@ -21,7 +21,6 @@ interface Dialog {
 interface Status {
   text: string;
   tooltip: string;
-  command: string;
   warns: boolean;
 }
 
@@ -32,6 +31,10 @@ export interface WindowOptions {
   /** What Google's extension exports. By default it is still starting. */
   hub?: Partial<HubExports>;
   env?: Record<string, string>;
+  remoteName?: string;
+  settings?: Record<string, { globalValue?: unknown; workspaceValue?: unknown }>;
+  /** The editor's own store, which outlasts a window. */
+  remembered?: Record<string, unknown>;
 }
 
 /** Packages what is in `dist`, unpacks it under `folder`, and returns the extension's path. */
@@ -49,18 +52,21 @@ export async function installVsix(folder: string) {
 }
 
 /** Activates the extension in a process of its own, which must end cleanly once deactivated. */
-export function openWindow(extension: string, { home, folders, hub = {}, env }: WindowOptions) {
+export function openWindow(extension: string, options: WindowOptions) {
+  const { home, env, hub = {}, remembered = {} } = options;
   const cwd = tempFolder();
   const child = fork(
     join(import.meta.dirname, "fake-editor.cjs"),
-    [JSON.stringify({ extension, folders, hub })],
+    [JSON.stringify({ ...options, extension, hub, remembered })],
     { cwd, env: { HOME: home, USERPROFILE: home, ...env }, execArgv: [], silent: true },
   );
   const exited = once(child, "exit");
   const dialogs: Dialog[] = [];
   const statuses: (Status | null)[] = [];
   const log: string[] = [];
-  const settingsRead: unknown[] = [];
+  const settingsRead = new Set<string>();
+  /** What the extension had the editor do. */
+  const editorCalls: unknown[][] = [];
   const calls: ((result: unknown) => void)[] = [];
   const answered = new Set<Dialog>();
   let stderr = "";
@@ -71,7 +77,9 @@ export function openWindow(extension: string, { home, folders, hub = {}, env }: 
     if (type === "dialog") dialogs.push(value);
     if (type === "status") statuses.push(value);
     if (type === "log") log.push(value);
-    if (type === "setting") settingsRead.push(value);
+    if (type === "setting") settingsRead.add(value);
+    if (type === "editor") editorCalls.push(value);
+    if (type === "remember") Object.assign(remembered, value);
     if (type === "done") calls[value.call]!(value.result);
   });
 
@@ -93,6 +101,7 @@ export function openWindow(extension: string, { home, folders, hub = {}, env }: 
     statuses,
     log,
     settingsRead,
+    editorCalls,
     close,
     commands: () => call("commands"),
     /** Settles when the command has finished, which may take answers first. */

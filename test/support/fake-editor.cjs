@@ -2,8 +2,8 @@
 const Module = require("node:module");
 const { join } = require("node:path");
 
-const { extension, folders, hub } = JSON.parse(process.argv[2]);
-// The test may have disconnected already.
+const { extension, folders, hub, remoteName, remembered, settings } = JSON.parse(process.argv[2]);
+// The test may have closed this window, and nobody listens then.
 const tell = (type, value) => process.send({ type, value }, () => {});
 const disposable = { dispose() {} };
 const commands = new Map();
@@ -31,8 +31,12 @@ const vscode = {
       this.id = id;
     }
   },
+  Uri: { parse: (url) => url },
+  env: { remoteName, openExternal: (url) => tell("editor", ["openExternal", url]) },
   commands: {
-    executeCommand: (name) => commands.get(name)(),
+    executeCommand: async (name, ...args) =>
+      commands.has(name) ? commands.get(name)(...args) : void tell("editor", [name, ...args]),
+    getCommands: async () => [...commands.keys()],
     registerCommand(name, action) {
       commands.set(name, action);
       return disposable;
@@ -47,7 +51,10 @@ const vscode = {
     showWarningMessage: message("warning"),
     showErrorMessage: message("error"),
     showInputBox: ({ title }) => dialog("input", title),
-    showQuickPick: (buttons, { title }) => dialog("pick", title, { buttons }),
+    async showQuickPick(items, { title }) {
+      const buttons = items.map(({ label }) => label.replace(/^\$\(.+?\) /, ""));
+      return items[buttons.indexOf(await dialog("pick", title, { buttons }))];
+    },
     createOutputChannel: () => ({
       ...disposable,
       info: (line) => tell("log", `[info] ${line}`),
@@ -57,8 +64,8 @@ const vscode = {
     createStatusBarItem: () => ({
       ...disposable,
       show() {
-        const { text, tooltip, command, backgroundColor } = this;
-        tell("status", { text, tooltip, command, warns: backgroundColor !== undefined });
+        const { text, tooltip, backgroundColor } = this;
+        tell("status", { text, tooltip, warns: backgroundColor !== undefined });
       },
       hide: () => tell("status", null),
     }),
@@ -72,10 +79,13 @@ const vscode = {
       onFoldersChanged = listener;
       return disposable;
     },
-    getConfiguration(section) {
-      tell("setting", section);
-      return { get: () => "" };
-    },
+    // There is no `get`, which would mix in what the workspace says.
+    getConfiguration: (section) => ({
+      inspect(key) {
+        tell("setting", `${section}.${key}`);
+        return settings?.[`${section}.${key}`];
+      },
+    }),
   },
 };
 
@@ -90,7 +100,14 @@ Module._load = (name, ...rest) => {
 delete globalThis.WebSocket;
 
 const { activate, deactivate } = require(main);
-activate({ subscriptions: [] });
+activate({
+  subscriptions: [],
+  extension: { id: "gravity-relay.gravity-relay" },
+  globalState: {
+    get: (key) => remembered[key],
+    update: (key, value) => tell("remember", { [key]: (remembered[key] = value) }),
+  },
+});
 
 const actions = {
   run: (name) => commands.get(name)(),

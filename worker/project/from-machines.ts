@@ -13,10 +13,11 @@ import { renderSlowed, SLOWED } from "../discord/render/slowed.ts";
 import { keyOf } from "../ids.ts";
 import { readyKey, type Machine, type Socket } from "./bridges.ts";
 import type { Pause } from "./budget.ts";
+import { linksFor } from "./links.ts";
 import type { Rules } from "./rules.ts";
 
 type Frame<Type> = Extract<UpFrame, { type: Type }>;
-type Stored = Exclude<UpFrame, { type: "hello" | "progress" | "findings" }>;
+type Stored = Exclude<UpFrame, { type: "hello" | "progress" | "findings" | "locate" }>;
 
 const GONE = { revoked: "The machine was revoked.", disabled: "The folder was turned off." };
 
@@ -51,6 +52,10 @@ export class FromMachines {
     if (frame?.type === "hello") return this.greet(socket, frame);
     if (bridge === undefined) return refuse("no_hello", "The first frame must be a hello.");
     if (frame?.type === "findings") return rules.queries.answer(machine.id, frame.query, frame);
+    if (frame?.type === "locate") {
+      const links = linksFor(rules, machine.id, frame.workspaces);
+      return socket.send({ type: "located", query: frame.query, ...links });
+    }
     if (frame?.type === "progress") {
       const conversation = rules.conversations.find(machine, frame.ref);
       return conversation && rules.progress.show(conversation, frame, rules.parts.project.get().id);

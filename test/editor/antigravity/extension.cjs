@@ -4,6 +4,9 @@ const { connect } = require("node:net");
 const { text } = require("node:stream/consumers");
 const vscode = require("vscode");
 
+// The editor drops NODE_OPTIONS, so this is how the guard gets into the extension host.
+require(process.env.LOOPBACK_ONLY);
+
 async function call(message) {
   const socket = connect(Number(process.env.STAND_IN_PORT), "127.0.0.1");
   await once(socket, "connect");

@@ -165,6 +165,18 @@ export class Outbox {
     return this.db.first(Key, "SELECT key FROM threads WHERE discord_id = ?", discordId)?.key;
   }
 
+  /** Discord's id for a thread, once it has been started. */
+  threadId(key: string): string | undefined {
+    const query = "SELECT discord_id AS key FROM threads WHERE key = ? AND discord_id IS NOT NULL";
+    return this.db.first(Key, query, key)?.key;
+  }
+
+  /** The threads of the last few messages, latest first and with repeats. */
+  latestThreads(messages: number): string[] {
+    const query = "SELECT thread AS key FROM messages ORDER BY position DESC LIMIT ?";
+    return this.db.all(Key, query, messages).map(({ key }) => key);
+  }
+
   placeOf(key: string): Place | undefined {
     return this.db.first(
       Place,

@@ -1,0 +1,24 @@
+import * as vscode from "vscode";
+import { asText, offer } from "./notify.ts";
+import { machineName, remoteNote } from "./remote.ts";
+
+export async function openWalkthrough({ extension }: vscode.ExtensionContext): Promise<void> {
+  const open = (): Thenable<unknown> =>
+    vscode.commands.executeCommand("workbench.action.openWalkthrough", `${extension.id}#start`);
+  // The editor may start loading walkthroughs only now, and then shows its own the first time.
+  await open();
+  await open();
+}
+
+/** Greets the owner of an unpaired machine, once. The editor keeps one state for all its remotes. */
+export async function greet(context: vscode.ExtensionContext): Promise<void> {
+  const key = `greeted ${machineName()}`;
+  if (context.globalState.get(key)) return;
+  await context.globalState.update(key, true);
+  const note = remoteNote();
+  if (note === undefined) return openWalkthrough(context);
+  await offer("info", `Gravity Relay is not paired. ${asText(note)}`, {
+    Pair: "pair",
+    "Get Started": "getStarted",
+  });
+}

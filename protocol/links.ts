@@ -1,0 +1,19 @@
+import * as z from "zod";
+import { LIMITS } from "./limits.ts";
+
+export const MOST_LINKS = 10;
+
+/** Somewhere that a person can be sent. The machine opens it without knowing what it is. */
+export const WebLink = z.object({
+  title: z.string().max(LIMITS.titleChars),
+  /** An editor would hand any other scheme to a program. */
+  url: z.url({ protocol: /^https$/ }).max(2000),
+});
+export type WebLink = z.infer<typeof WebLink>;
+
+export const Links = z.object({
+  /** Those that wait on a request come first, and then the latest. */
+  conversations: z.array(WebLink.extend({ waiting: z.boolean() })).max(MOST_LINKS),
+  project: WebLink.optional(),
+});
+export type Links = z.infer<typeof Links>;
