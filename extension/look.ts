@@ -29,7 +29,8 @@ export function lookOf(status: BridgeStatus, folders: WindowFolder[]): Look {
     partly && `${folders.length - off.length} of ${folders.length} folders`,
   ];
   const details = [
-    ...(waitsAlone ? ["The agent is waiting for an answer."] : lines),
+    waitsAlone && "The agent is waiting for an answer.",
+    ...(waitsAlone || (partly && text === "connected") ? [] : lines),
     ...auto.map(
       ({ project, until }) =>
         `Auto mode is on in ${project} until ${until === undefined ? "it is turned off" : timeOf(until)}.`,
