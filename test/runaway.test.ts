@@ -39,7 +39,7 @@ it("runaways get less and less of the day's quota, and never all of it", async (
     bridge.socket.on("message", () => sent < 1000 && say());
     say();
     await bridge.closed;
-    expect(bridge.of("slow")[0]).toMatchObject({ ms: 600_000 });
+    expect(bridge.of("slow")[0].ms).toBeGreaterThan(590_000);
     return sent;
   };
   const [first, second] = [await run("b".repeat(32)), await run("c".repeat(32))];

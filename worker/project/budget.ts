@@ -24,6 +24,8 @@ const Spent = z.object({
   shared: z.number(),
   owed: z.number(),
   others: z.number(),
+  /** The end of the pause that its bridges were last given. */
+  until: z.number(),
 });
 type Spent = z.infer<typeof Spent>;
 
@@ -56,17 +58,16 @@ export class Budget {
   admit(chars: number): Pause | undefined {
     if (this.now() >= this.minute.from + MINUTE_MS) this.minute = { from: this.now(), frames: 0 };
     this.minute.frames += 1;
-    const pause = this.pause();
+    const spent = this.spent();
+    const starts = spent.until <= this.now() && this.isOver(spent);
+    if (starts) this.save({ ...spent, until: this.now() + DAY_PAUSE_MS });
+    const pause = this.pause(starts ? undefined : spent);
     if (!pause) this.unsaved += Math.floor(chars / UNIT.chars);
     return pause;
   }
 
-  /** A project may spend as much as it leaves for the others, so even several runaways leave some. */
-  pause(): Pause | undefined {
-    const { own, owed, others } = this.spent();
-    const pool = this.quota * (POOL.atOnce + (POOL.byNight * (this.now() % DAY_MS)) / DAY_MS);
-    const mine = own + owed;
-    if (mine > 0 && mine > pool - others - mine) return { over: "day", ms: DAY_PAUSE_MS };
+  pause({ until }: Spent = this.spent()): Pause | undefined {
+    if (until > this.now()) return { over: "day", ms: until - this.now() };
     const ms = this.minute.from + MINUTE_MS - this.now();
     return this.minute.frames > this.framesPerMinute && ms > 0 ? { over: "minute", ms } : undefined;
   }
@@ -91,15 +92,21 @@ export class Budget {
     if (since.day === spent.day && since.own > 0) this.save({ ...since, others });
   }
 
+  /** A project may spend as much as it leaves for the others, so even several runaways leave some. */
+  private isOver({ own, owed, others }: Spent): boolean {
+    const pool = this.quota * (POOL.atOnce + (POOL.byNight * (this.now() % DAY_MS)) / DAY_MS);
+    return own + owed > pool - others - own - owed;
+  }
+
   private spent(): Spent {
     const day = Math.floor(this.now() / DAY_MS);
-    const none = { day, own: 0, shared: 0, owed: 0, others: 0 };
+    const none = { day, own: 0, shared: 0, owed: 0, others: 0, until: 0 };
     return this.db.first(Spent, "SELECT * FROM budget WHERE day = ?", day) ?? none;
   }
 
-  private save({ day, own, shared, owed, others }: Spent): void {
+  private save({ day, own, shared, owed, others, until }: Spent): void {
     const query =
-      "REPLACE INTO budget (rowid, day, own, shared, owed, others) VALUES (1, ?, ?, ?, ?, ?)";
-    this.db.run(query, day, own, shared, owed, others);
+      "REPLACE INTO budget (rowid, day, own, shared, owed, others, until) VALUES (1, ?, ?, ?, ?, ?, ?)";
+    this.db.run(query, day, own, shared, owed, others, until);
   }
 }

@@ -96,7 +96,7 @@ export const MIGRATIONS = [
   CREATE TABLE rules (id TEXT PRIMARY KEY, body TEXT NOT NULL);
   CREATE TABLE grants (id TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID;
   CREATE TABLE auto (body TEXT NOT NULL);
-  CREATE TABLE budget (day INTEGER, own REAL, shared REAL, owed REAL, others REAL);
+  CREATE TABLE budget (day INTEGER, own REAL, shared REAL, owed REAL, others REAL, until INTEGER);
   CREATE TABLE audit (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, body TEXT NOT NULL);
   ${RATE_LIMITS_TABLE}
   `,
