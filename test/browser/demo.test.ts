@@ -1,25 +1,14 @@
 import { existsSync, readFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import { chromium } from "playwright-core";
-import { expect, it, onTestFinished } from "vitest";
+import { join } from "node:path";
+import { expect, it } from "vitest";
+import { launchChromium } from "../support/chromium.ts";
 import { runCli } from "../support/process.ts";
-
-function findChromium() {
-  const folders = (process.env.PATH ?? "").split(delimiter);
-  const onPath = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) =>
-    folders.map((folder) => join(folder, name)),
-  );
-  const found = [process.env.CHROMIUM ?? "", ...onPath].find((path) => existsSync(path));
-  if (!found) throw new Error("Put Chromium on the PATH, or set CHROMIUM to its executable.");
-  return found;
-}
 
 it("the sandbox's whole story can be played on a phone", { timeout: 180_000 }, async () => {
   const demo = runCli(["demo"]);
   const [url] = await demo.printed(/http:\S+token=\S+/);
   const [, folder] = await demo.printed(/works in (.+)/);
-  const browser = await chromium.launch({ executablePath: findChromium() });
-  onTestFinished(() => browser.close());
+  const browser = await launchChromium();
   const viewport = { width: 390, height: 800 };
   const page = await browser.newPage({ viewport, deviceScaleFactor: 2 });
   const errors: string[] = [];
