@@ -170,7 +170,7 @@ it("a blank GRAVITY_RELAY_HOME falls through to the home folder", async () => {
   }
 });
 
-it("a failing read of the agent reaches the log, and the status bar keeps the last good read", async () => {
+it("a failing read of the agent reaches the log and the status bar, as do steps that no longer parse", async () => {
   const { sim, open } = await startScene();
   const window = open();
   await window.shows("connected");
@@ -185,6 +185,11 @@ it("a failing read of the agent reaches the log, and the status bar keeps the la
 
   mend();
   await window.shows("connected");
+
+  const chat = sim.conversation();
+  chat.prompt("Go");
+  chat.push({ type: "CORTEX_STEP_TYPE_RUN_COMMAND", state: "CORTEX_STEP_STATE_BLOCKED" });
+  expect(await window.shows("degraded")).toMatchObject({ warns: true });
 });
 
 it("a revoked machine gets exactly one error for all its projects, which offers to pair again", async () => {
