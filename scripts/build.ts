@@ -52,6 +52,7 @@ chmodSync("dist/cli.js", 0o755);
 for (const name of ["README.md", "media"]) {
   cpSync(`extension/${name}`, `dist/extension/${name}`, { recursive: true });
 }
+cpSync("LICENSE", "dist/extension/LICENSE.txt");
 const manifest: unknown = JSON.parse(readFileSync("extension/manifest.json", "utf8"));
 const versioned = Object.assign({ version: VERSION }, manifest);
 writeFileSync("dist/extension/package.json", JSON.stringify(versioned, null, 2));

@@ -6,5 +6,4 @@ await createVSIX({
   packagePath: resolve(process.argv[2] ?? "dist/gravity-relay.vsix"),
   dependencies: false,
   allowMissingRepository: true,
-  skipLicense: true,
 });

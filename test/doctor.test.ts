@@ -87,7 +87,22 @@ it("breaking each link in turn makes doctor name that link, and no other", async
   expect(await doctor()).toEqual(only("versions", /^degraded.*0\.0\.1/));
   expect(await world.command("machines")).toMatch(/laptop.*outdated/);
   old.terminate();
-  await expect.poll(() => world.command("machines")).not.toMatch(/outdated/);
+  const ahead = await openAs(readPairing(home)!, folder, "99.0.0");
+  expect(await doctor()).toEqual(only("versions", /Upgrade the relay/));
+  await expect.poll(() => world.command("machines")).toMatch(/newer than this relay/);
+  ahead.terminate();
+  await expect.poll(() => world.command("machines")).not.toMatch(/outdated|newer/);
+
+  const mend = discord.inject({
+    match: ({ method }) => method === "POST",
+    times: Infinity,
+    fault: { kind: "error", status: 403, code: 50013 },
+  });
+  sim.conversation().askCommand("stuck");
+  await expect.poll(doctor).toEqual(only("delivery", /^degraded: shop/));
+  mend();
+  await world.command("status");
+  await world.card("stuck");
 
   await sim.stop();
   expect(await doctor()).toEqual(only("Antigravity", /No Antigravity process is running/));
@@ -95,10 +110,18 @@ it("breaking each link in turn makes doctor name that link, and no other", async
 
   await revoke(readPairing(home)!);
   expect(await doctor()).toEqual(only("pairing", /revoked.*\/pair/));
-  await world.restartRelay({ OWNER_IDS: "" });
-  expect(await doctor()).toEqual(only("relay", /OWNER_IDS is missing/));
   writeFileSync(join(home, "pairing.json"), "{");
   expect(await doctor()).toEqual(only("pairing", /damaged/));
+});
+
+it("a relay that is down, or lacks a setting, is named", async () => {
+  const world = await startWorld();
+  const { home, folders } = await pairMachine(world);
+  folders.set(makeFolder(), true);
+  await world.killRelay();
+  expect(await broken({ home, agents: [] })).toEqual(only("relay", /Could not reach.*HTTPS_PROXY/));
+  await world.restartRelay({ OWNER_IDS: "" });
+  expect(await broken({ home, agents: [] })).toEqual(only("relay", /OWNER_IDS is missing/));
 });
 
 async function openAs(pairing: Pairing, folder: string, version: string) {

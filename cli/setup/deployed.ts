@@ -42,12 +42,13 @@ export class Deployed {
     return new URL(path, this.origin);
   }
 
-  /** Its server and owners, or undefined if it has another bot token or lacks a setting. */
-  settings(waiting: (reason: string) => void): Promise<PairPreview | undefined> {
-    return patiently(SPREAD_MS, async () => {
-      const found = await this.read(waiting);
-      return found instanceof Refused ? undefined : found;
-    });
+  /** Its server and owners, or why it will not say. */
+  async settings(
+    waiting: (reason: string) => void,
+  ): Promise<PairPreview | "other token" | "unset"> {
+    const found = await patiently(SPREAD_MS, () => this.read(waiting));
+    if (!(found instanceof Refused)) return found;
+    return found.code === "bad_proof" ? "other token" : "unset";
   }
 
   /** Waits until the secrets that were just stored are the ones in use. */

@@ -7,7 +7,6 @@ import { pair } from "../../bridge/pair.ts";
 import { oneLine } from "../../bridge/relay.ts";
 import { messageOf } from "../../protocol/parse.ts";
 import { isOlder } from "../../protocol/releases.ts";
-import type { PairPreview } from "../../protocol/routes.ts";
 import { VERSION } from "../../protocol/version.ts";
 import { inviteLink, missingFrom } from "../../worker/discord/permissions.ts";
 import { readsMessages, type Guild } from "../../worker/routes/application.ts";
@@ -16,12 +15,13 @@ import { makeOffers } from "../offers.ts";
 import type { PairOptions } from "../pair.ts";
 import { interrupted } from "../terminal.ts";
 import { Bot, TokenRefused } from "./bot.ts";
+import { deploy, logIn } from "./deploy.ts";
 import { Deployed } from "./deployed.ts";
 import { parseToken, readGiven, type Flags, type Given } from "./inputs.ts";
 import { planOf } from "./plan.ts";
 import { Screen } from "./screen.ts";
-import { secretsFor } from "./secrets.ts";
-import { NoSubdomain, Wrangler } from "./wrangler.ts";
+import { storeSecrets } from "./secrets.ts";
+import { Wrangler } from "./wrangler.ts";
 
 const INTERRUPTED = 130;
 const AGAIN = "Run setup again to finish. It keeps what is done.";
@@ -76,6 +76,7 @@ class Setup {
   }
 
   async run(machine: PairOptions): Promise<string> {
+    const { screen, wrangler, given, flags } = this;
     const bot = await this.signIn();
     const { DISCORD_BOT_TOKEN: token } = bot.credentials;
     const endpoint = bot.application.interactions_endpoint_url;
@@ -85,28 +86,33 @@ class Setup {
     else if (endpoint) await this.takeInteractions(bot, endpoint);
 
     const guilds = await this.join(bot);
-    await this.logIn();
-    const relay = new Deployed(await this.deploy(), token);
+    await logIn(screen, wrangler, given);
+    const relay = new Deployed(await deploy(screen, wrangler, given), token);
     if (undecided && endpoint !== relay.endpoint) await this.takeInteractions(bot, endpoint);
-    const { settings, typed } = await this.storeSecrets(bot, relay, guilds);
-    await this.prepareDiscord(bot, relay, settings.guild.id, typed);
+    const takeOver = flags["take-over"] ?? false;
+    const { guild, typed } = await storeSecrets({
+      screen,
+      wrangler,
+      given,
+      takeOver,
+      bot,
+      relay,
+      guilds,
+    });
+    await this.prepareDiscord(bot, relay, guild, typed);
 
-    const missing = missingFrom(
-      guilds.find(({ id }) => id === settings.guild.id)?.permissions ?? 0n,
-    );
+    const missing = missingFrom(guilds.find(({ id }) => id === guild)?.permissions ?? 0n);
     if (missing.length > 0) {
       const link = inviteLink({
         DISCORD_APPLICATION_ID: bot.application.id,
-        DISCORD_GUILD_ID: settings.guild.id,
+        DISCORD_GUILD_ID: guild,
       });
-      this.screen.warn(`The bot lacks ${missing.join(", ")}. To grant that, open:\n${link}`);
+      screen.warn(`The bot lacks ${missing.join(", ")}. To grant that, open:\n${link}`);
     }
     if (isCheckout(machine.dist) && findProgram("gravity-relay", process.env) === undefined) {
-      this.screen.say(
-        `To put gravity-relay on the PATH, run \`npm link\` in ${dirname(machine.dist)}.`,
-      );
+      screen.say(`To put gravity-relay on the PATH, run \`npm link\` in ${dirname(machine.dist)}.`);
     }
-    if (this.flags["no-pair"] || !(await this.pairMachine(relay, machine))) {
+    if (flags["no-pair"] || !(await this.pairMachine(relay, machine))) {
       return "The relay is ready. To pair a machine, run /pair in Discord.";
     }
     return "Ready. Enable a folder: in the editor, or with `gravity-relay connect <folder>`.";
@@ -158,94 +164,6 @@ class Setup {
       () => bot.waitToJoin(given.DISCORD_GUILD_ID),
       (joined) => `The bot has joined ${joined.map(({ name }) => name).join(", ")}`,
     );
-  }
-
-  private async logIn(): Promise<void> {
-    const { screen, wrangler } = this;
-    // A token for one account may lack the right to say whose it is.
-    if (wrangler.account && this.given.CLOUDFLARE_API_TOKEN) return;
-    const read = (): ReturnType<Wrangler["accounts"]> =>
-      screen.step(
-        "Looking for a Cloudflare login",
-        () => wrangler.accounts(),
-        (found) => (found ? "Logged in to Cloudflare" : "Not logged in to Cloudflare"),
-      );
-    let accounts = await read();
-    if (!accounts && screen.interactive) {
-      await wrangler.login();
-      accounts = await read();
-    }
-    if (!accounts) throw new Error("Run `npx wrangler login`, or set CLOUDFLARE_API_TOKEN.");
-    if (wrangler.account) return;
-    if (accounts.length === 0) throw new Error("That login lists no account. Pass --account.");
-    wrangler.account = (await screen.pick("Which Cloudflare account?", accounts, "--account")).id;
-  }
-
-  /** Gives the relay's address. */
-  private async deploy(): Promise<string> {
-    const { screen, wrangler } = this;
-    const deployed = await screen
-      .step(
-        "Deploying the relay",
-        () => wrangler.deploy(),
-        (url) => `Deployed ${url ?? wrangler.worker}`,
-      )
-      .catch((error: unknown) => {
-        if (!(error instanceof NoSubdomain && screen.interactive)) throw error;
-        screen.say("This account needs a name under workers.dev first. Wrangler will ask for one.");
-        return wrangler.deploy({ terminal: true });
-      });
-    const url = this.given["--url"] ?? deployed;
-    if (url === undefined) throw new Error("The Worker is not on workers.dev. Pass --url.");
-    return url;
-  }
-
-  private async storeSecrets(
-    bot: Bot,
-    relay: Deployed,
-    guilds: Guild[],
-  ): Promise<{ settings: PairPreview; typed: boolean }> {
-    const { screen, wrangler, given } = this;
-    const { stored, current, used } = await screen.step(
-      "Reading the relay's settings",
-      async (waiting) => {
-        const names = await wrangler.secretNames();
-        const hasToken = names.has("DISCORD_BOT_TOKEN");
-        const found = hasToken ? await relay.settings(waiting) : undefined;
-        const works = hasToken && (await relay.version()) !== undefined;
-        return { stored: names, current: found, used: works };
-      },
-      (it) => (it.stored.has("RELAY_SECRET") ? "The relay keeps its pairings" : "The relay is new"),
-    );
-    // If the token is new but the endpoint is ours, the token was only reset.
-    const ours =
-      current !== undefined || bot.application.interactions_endpoint_url === relay.endpoint;
-    const replacing = used && !ours;
-    if (replacing && !this.flags["take-over"]) {
-      const problem = `The Worker ${wrangler.worker} serves another bot, which would stop working. For a second relay, pass --worker <name>.`;
-      await screen.insist(problem, `Give it to ${bot.name}?`, "--take-over");
-    }
-    const pickGuild = (): Promise<Guild> => screen.pick("Which server?", guilds, "--guild");
-    const secrets = await secretsFor({ given, bot, guilds, stored, current, replacing, pickGuild });
-    const isCurrent = ({ guild, owners }: PairPreview): boolean =>
-      [undefined, guild.id].includes(secrets.DISCORD_GUILD_ID) &&
-      [undefined, owners.map(({ id }) => id).join()].includes(secrets.OWNER_IDS);
-
-    await screen.step(
-      "Storing the secrets",
-      () => wrangler.putSecrets(secrets),
-      () => "Stored the secrets",
-    );
-    const settings = await screen.step(
-      "Waiting for the deploy to spread",
-      (waiting) => relay.settled(isCurrent, waiting),
-      ({ guild }) => `The relay answers, and serves ${oneLine(guild.name ?? guild.id)}`,
-    );
-    // A stored choice cannot be read, and is most likely "off".
-    const typed = given.TYPED_MESSAGES
-      ? given.TYPED_MESSAGES === "on"
-      : !stored.has("TYPED_MESSAGES");
-    return { settings, typed };
   }
 
   private async prepareDiscord(

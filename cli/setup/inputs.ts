@@ -25,6 +25,7 @@ const Given = z.object({
   OWNER_IDS: shape.OWNER_IDS.optional(),
   RELAY_SECRET: shape.RELAY_SECRET.optional(),
   TYPED_MESSAGES: shape.TYPED_MESSAGES.unwrap().optional(),
+  DAILY_QUOTA: shape.DAILY_QUOTA.unwrap().optional(),
   DISCORD_API_BASE: shape.DISCORD_API_BASE,
   CLOUDFLARE_API_TOKEN: z.string().optional(),
   CLOUDFLARE_ACCOUNT_ID: z

@@ -1,46 +1,103 @@
 import { randomBytes } from "node:crypto";
+import { oneLine } from "../../bridge/relay.ts";
 import type { PairPreview } from "../../protocol/routes.ts";
 import type { Guild } from "../../worker/routes/application.ts";
 import { Settings } from "../../worker/settings.ts";
 import type { Bot } from "./bot.ts";
+import type { Deployed } from "./deployed.ts";
 import type { Given } from "./inputs.ts";
+import type { Screen } from "./screen.ts";
+import type { Wrangler } from "./wrangler.ts";
 
-export interface Situation {
+interface Context {
+  screen: Screen;
+  wrangler: Wrangler;
   given: Given;
-  bot: Pick<Bot, "application" | "credentials" | "owner">;
+  takeOver: boolean;
+  bot: Bot;
+  relay: Deployed;
   /** The bot's servers that may be chosen. */
   guilds: Guild[];
+}
+
+interface Found {
   /** The names of the Worker's secrets. Their values cannot be read back. */
   stored: Set<string>;
   /** What the relay says of itself, if it works and has this bot token. */
   current: PairPreview | undefined;
   /** The stored settings are another application's. */
-  replacing: boolean;
-  pickGuild: () => Promise<Guild>;
+  foreign: boolean;
+}
+
+/** Returns once the relay is using them, with its server and whether it reads typed messages. */
+export async function storeSecrets(context: Context): Promise<{ guild: string; typed: boolean }> {
+  const { screen, wrangler, given, bot, relay } = context;
+  const found = await screen.step(
+    "Reading the relay's settings",
+    (waiting) => look(context, waiting),
+    ({ stored }) =>
+      stored.has("RELAY_SECRET") ? "The relay keeps its pairings" : "The relay is new",
+  );
+  if (found.foreign && !context.takeOver) {
+    const problem = `The Worker ${wrangler.worker} serves another bot, which would stop working. For a second relay, pass --worker <name>.`;
+    await screen.insist(problem, `Give it to ${bot.name}?`, "--take-over");
+  }
+  const secrets = await secretsFor(context, found);
+  await screen.step(
+    "Storing the secrets",
+    () => wrangler.putSecrets(secrets),
+    () => "Stored the secrets",
+  );
+
+  const isCurrent = ({ guild, owners }: PairPreview): boolean =>
+    [undefined, guild.id].includes(secrets.DISCORD_GUILD_ID) &&
+    [undefined, owners.map(({ id }) => id).join()].includes(secrets.OWNER_IDS);
+  const settings = await screen.step(
+    "Waiting for the deploy to spread",
+    (waiting) => relay.settled(isCurrent, waiting),
+    ({ guild }) => `The relay answers, and serves ${oneLine(guild.name ?? guild.id)}`,
+  );
+  // A stored choice cannot be read, and is most likely "off".
+  const choice = given.TYPED_MESSAGES ?? (found.stored.has("TYPED_MESSAGES") ? "off" : "on");
+  return { guild: settings.guild.id, typed: choice === "on" };
+}
+
+async function look(
+  { wrangler, bot, relay }: Context,
+  waiting: (reason: string) => void,
+): Promise<Found> {
+  const stored = await wrangler.secretNames();
+  const said = stored.has("DISCORD_BOT_TOKEN") ? await relay.settings(waiting) : "unset";
+  // If the application already sends its taps here, its token was only reset.
+  const foreign =
+    said === "other token" && bot.application.interactions_endpoint_url !== relay.endpoint;
+  return { stored, current: typeof said === "string" ? undefined : said, foreign };
 }
 
 /** What to write. Whatever is left out stays as the Worker has it. */
-export async function secretsFor(
-  situation: Situation,
+async function secretsFor(
+  { screen, given, bot, guilds }: Context,
+  { stored, current, foreign }: Found,
 ): Promise<Partial<Record<keyof Settings, string>>> {
-  const { given, bot, guilds, stored, current, replacing, pickGuild } = situation;
-  const keeps = (name: keyof Settings): boolean => stored.has(name) && !replacing;
+  const keeps = (name: keyof Settings): boolean => stored.has(name) && !foreign;
   // With a new token the old server cannot be learnt, and asking again could move the relay.
   const keepsGuild = current
     ? guilds.some(({ id }) => id === current.guild.id)
     : keeps("DISCORD_GUILD_ID") && guilds.length > 1;
+  const guild = keepsGuild ? undefined : await screen.pick("Which server?", guilds, "--guild");
   const usualBase = Settings.shape.DISCORD_API_BASE.parse(undefined);
   return {
     DISCORD_BOT_TOKEN: bot.credentials.DISCORD_BOT_TOKEN,
     DISCORD_APPLICATION_ID: bot.application.id,
     DISCORD_PUBLIC_KEY: bot.application.verify_key,
-    DISCORD_GUILD_ID: keepsGuild ? undefined : (await pickGuild()).id,
+    DISCORD_GUILD_ID: guild?.id,
     OWNER_IDS: given.OWNER_IDS?.join() ?? (keeps("OWNER_IDS") ? undefined : bot.owner.id),
     // Never replaced, whatever was given: it signs every machine's token.
     RELAY_SECRET: stored.has("RELAY_SECRET")
       ? undefined
       : (given.RELAY_SECRET ?? randomBytes(32).toString("hex")),
     TYPED_MESSAGES: given.TYPED_MESSAGES,
+    DAILY_QUOTA: given.DAILY_QUOTA?.toString(),
     DISCORD_API_BASE: given.DISCORD_API_BASE === usualBase ? undefined : given.DISCORD_API_BASE,
   };
 }

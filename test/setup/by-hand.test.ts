@@ -1,13 +1,14 @@
 import { writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { expect, it } from "vitest";
 import { parseLink } from "../../bridge/pair.ts";
 import type { Discord } from "../../sandbox/discord/index.ts";
 import { settingsFor } from "../../sandbox/relay.ts";
 import { ROOT } from "../support/process.ts";
+import { startWorld } from "../support/world.ts";
 import { approveOne, BUILT, freshCheckout, launch, startClouds, type Computer } from "./rig.ts";
 
-const { NEWEST_NODE = "", NEWEST_WRANGLER = "" } = process.env;
+const { NEWEST_NODE = "", NEWEST_WRANGLER = "", CODE_SERVER = "" } = process.env;
 const WRANGLER = "node_modules/wrangler/bin/wrangler.js";
 
 /** A checkout with its `.env`, and a way to run commands there with no Discord setting but those. */
@@ -61,3 +62,21 @@ it.runIf(NEWEST_WRANGLER)("one approval under wrangler 4.173.1 on Node 22", asyn
   await run(NEWEST_NODE, BUILT[1]!, "register").ended();
   await pairAndApprove(discord, computer([NEWEST_NODE, BUILT[1]!]));
 });
+
+it.runIf(CODE_SERVER)(
+  "pair installs the VSIX in a real editor, and uninstall takes it out",
+  async () => {
+    const world = await startWorld();
+    const laptop = (await startClouds()).computer();
+    const editor = join(CODE_SERVER, "bin/code-server");
+    const PATH = [join(CODE_SERVER, "bin"), process.env.PATH].join(delimiter);
+    const env = { PATH, EXTENSIONS_GALLERY: "{}" };
+    const pair = laptop.start(
+      ["pair", await world.pairingLink(), "--yes", "--editor", editor],
+      env,
+    );
+    expect(await pair.ended()).toMatch(/Installed the extension in .*code-server/);
+    const removed = await laptop.start(["uninstall", "--yes"], env).ended();
+    expect(removed).toMatch(/Removed the extension from .*code-server/);
+  },
+);

@@ -80,6 +80,8 @@ it("asks before taking what is in use, and writes no secret on a guess", async (
   const { cloudflare, discord, application, computer } = await startClouds();
   const secrets = () => cloudflare.account.script.secrets();
   const laptop = computer();
+  const loggedOut = laptop.start(["setup", "--yes"], { CLOUDFLARE_API_TOKEN: "" });
+  expect(await loggedOut.ended(1)).toMatch(/Not logged in[^]*set CLOUDFLARE_API_TOKEN/);
   // It has our Worker's name, in someone else's account.
   discord.presetInteractionsUrl("https://gravity-relay.other.workers.dev/interactions");
   expect(await laptop.setup().ended(1)).toMatch(/other\.workers\.dev.*pass --take-over/);
