@@ -21,6 +21,12 @@ const HELP = `Gravity Relay ${VERSION}: answer your coding agent's prompts from 
       --no-extension                 Do not offer the extension
   gravity-relay connect [folder]   Enable the folder and relay it (with none: every enabled folder)
   gravity-relay disable [folder]   Stop relaying the folder (default: this one)
+  gravity-relay hooks install|remove [agent...]
+                                   Relay the sessions that you start in a terminal, or stop
+                                   (default: every agent on the PATH)
+  gravity-relay hooks which <tmux session> [agent]
+                                   Say which agent it belongs to, and how that is known
+  gravity-relay hook <agent>       What an agent's hooks run
   gravity-relay doctor [folder]    Try each link from the agent to Discord, and name what is broken
       --report                       Also write a file to share, with none of your content
   gravity-relay agents             List the terminal agents, and which are installed
@@ -105,6 +111,17 @@ async function main(): Promise<number> {
       return (await import("./connect.ts")).connectCommand(home, atMost(1));
     case "disable":
       return (await import("./disable.ts")).disableCommand(home, atMost(1));
+    case "hooks": {
+      const [verb = "", ...words] = rest;
+      const { HOOKS_VERBS, hooksCommand } = await import("./hooks.ts");
+      if (!HOOKS_VERBS.includes(verb))
+        throw new UsageError(`Follow "hooks" with one of: ${HOOKS_VERBS.join(", ")}.`);
+      return hooksCommand(verb, words, machine);
+    }
+    // `bin.ts` takes the usual form of this, without loading the rest.
+    case "hook":
+      await (await import("./hook.ts")).runHook(() => home, rest[0], rest[1]);
+      return 0;
     case "doctor": {
       const options = { home, folder: atMost(1), report: values.report ?? false };
       return (await import("./doctor.ts")).doctorCommand(options);

@@ -1,6 +1,7 @@
 import type { Confirm } from "../bridge/pair.ts";
 import { messageOf } from "../protocol/parse.ts";
 import { offerExtension } from "./extension.ts";
+import { offerHooks } from "./hooks.ts";
 
 export interface OfferContext {
   /** The state folder. */
@@ -16,7 +17,7 @@ export interface OfferContext {
 }
 
 /** What `setup` and `pair` offer a machine once it is paired. `uninstall.ts` undoes each. */
-const OFFERS: ((context: OfferContext) => Promise<void>)[] = [offerExtension];
+const OFFERS: ((context: OfferContext) => Promise<void>)[] = [offerExtension, offerHooks];
 
 /** The pairing stands whatever becomes of these, so a failure is told and the rest go on. */
 export async function makeOffers(context: OfferContext): Promise<void> {

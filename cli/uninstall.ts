@@ -4,6 +4,7 @@ import { revoke } from "../bridge/pair.ts";
 import { readPairing } from "../bridge/state/pairing.ts";
 import { messageOf } from "../protocol/parse.ts";
 import { removeExtension } from "./extension.ts";
+import { removeHooks } from "./hooks.ts";
 import { Questions } from "./terminal.ts";
 
 interface Undo {
@@ -16,6 +17,7 @@ interface Undo {
 /** In order. The state folder goes last, and only once these have worked: they may need it again. */
 const STEPS: Undo[] = [
   { what: "revoke this machine's token", run: revokeToken },
+  { what: "remove our hooks from your agents' settings", run: removeHooks },
   { what: "remove the extension from your editors", run: removeExtension },
 ];
 
@@ -29,6 +31,8 @@ const STATE = [
   "journal",
   "acp",
   "agents",
+  "agent-hooks",
+  "terminals",
 ];
 
 interface Options {

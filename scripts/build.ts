@@ -26,7 +26,16 @@ await Promise.all([
     banner: {
       js: 'import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url);',
     },
-    external: ["miniflare", "ws"],
+    external: ["jsonc-parser", "miniflare", "ws"],
+  }),
+  build({
+    ...common,
+    entryPoints: { bin: "cli/bin.ts", hook: "cli/hook-script.ts" },
+    outdir: "dist",
+    outExtension: { ".js": ".cjs" },
+    external: ["./hook.cjs"],
+    platform: "node",
+    format: "cjs",
   }),
   build({
     ...common,
@@ -47,7 +56,7 @@ await Promise.all([
     minify: true,
   }),
 ]);
-chmodSync("dist/cli.js", 0o755);
+for (const file of ["dist/bin.cjs", "dist/cli.js"]) chmodSync(file, 0o755);
 
 for (const name of ["README.md", "media"]) {
   cpSync(`extension/${name}`, `dist/extension/${name}`, { recursive: true });

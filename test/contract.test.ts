@@ -2,7 +2,12 @@
 import { describe, expect, it } from "vitest";
 import { antigravity } from "../bridge/agents/antigravity/index.ts";
 import { setOptIn } from "../bridge/agents/opt-in.ts";
-import { describedAgent, registeredAgents } from "../bridge/agents/registry.ts";
+import { describedAgent, registeredAgents, TERMINAL_AGENTS } from "../bridge/agents/registry.ts";
+import { terminalAgent } from "../bridge/agents/terminal-agent.ts";
+import { Folders } from "../bridge/state/folders.ts";
+import { dial } from "./hooks/adapter.ts";
+import { notesIn } from "./hooks/rig.ts";
+import { dialectOf } from "./hooks/sides.ts";
 import { hostOf, simulate } from "./support/desk.ts";
 import { mount, mountStandIn, promptOrder, type Mounted } from "./support/mount.ts";
 import { tempFolder } from "./support/process.ts";
@@ -150,3 +155,67 @@ describe.each(registeredAgents().map(({ id }) => id))("%s", (id) => {
     expect((await next.adapter.look(later)).kind).toBe("waiting");
   });
 });
+
+it.each(TERMINAL_AGENTS.filter(({ hooks }) => hooks).map(({ id }) => id))(
+  "%s at the desk shows a command whole, carries an answer once or not at all, and retells nothing",
+  async (id) => {
+    const place = { folder: tempFolder(), stateHome: tempFolder() };
+    new Folders(place.stateHome).set(place.folder, true);
+    const start = async () => {
+      const bridge = mount(
+        terminalAgent(describedAgent(id), { home: tempFolder(), env: {} }),
+        place,
+      );
+      await expect.poll(() => notesIn(place.stateHome)).toHaveLength(1);
+      return bridge;
+    };
+    const hook = ([payload, event]: [object, string?]) =>
+      dial(place.stateHome, { cwd: place.folder, payload, event }).done;
+    const { prompt, asking, finish } = dialectOf(id, place.folder);
+    const bridge = await start();
+    expect(bridge.adapter.health().ready).toBe(false);
+    expect(await hook(prompt("First"))).toBeUndefined();
+    await expect.poll(() => bridge.told("turn_start")).toHaveLength(1);
+    expect(bridge.adapter.health().ready).toBe(true);
+    expect((await bridge.order(promptOrder("one", "Too soon"))).result).toMatch(/busy|failed/);
+    expect((await bridge.order({ kind: "stop", conversation: "one", turn: "old" })).result).toBe(
+      "failed",
+    );
+
+    const waitsAndRuns = async ({ ask, ran }: NonNullable<typeof asking>) => {
+      const command = `printf '%s' "${"long ".repeat(500)}"\nrm -r é`;
+      const printed = hook(ask(command));
+      const wait = await bridge.waitFor("printf");
+      expect(wait).toMatchObject({
+        conversation: "one",
+        folders: [place.folder],
+        ask: { action: "command", subject: command },
+      });
+      expect((await bridge.adapter.look({ ...wait, conversation: "another" })).kind).toBe("ended");
+      const seen = await bridge.adapter.look(wait);
+      const answer = async (choice: string) =>
+        seen.kind === "waiting" && (await seen.answer({ choice })).kind;
+      const answerable = wait.ask.kind !== "desk";
+      expect([await answer("allow"), await answer("deny")]).toEqual([
+        answerable ? "accepted" : "refused",
+        "refused",
+      ]);
+      expect((await printed)?.hookSpecificOutput.decision).toEqual(
+        answerable ? { behavior: "allow" } : undefined,
+      );
+      await hook(ran(command));
+      expect(await bridge.endingOf(wait)).toMatchObject({ kind: "recorded", answer: "allow_once" });
+      expect(bridge.missing.map((each) => each.wait)).toContain(wait.wait);
+    };
+    if (asking) await waitsAndRuns(asking);
+
+    bridge.adapter.stop();
+    const next = await start();
+    const { turn } = bridge.told("turn_start")[0]!;
+    next.adapter.resume("one", turn);
+    expect(await hook(finish("All done."))).toBeUndefined();
+    await expect
+      .poll(() => next.events)
+      .toMatchObject([{ text: "All done." }, { type: "turn_end", turn, end: "done" }]);
+  },
+);

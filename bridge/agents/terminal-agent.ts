@@ -4,6 +4,7 @@ import { AcpPart } from "./acp/part.ts";
 import { Pool } from "./acp/pool.ts";
 import type { Adapter, Agent, Health, Order, Prepared, Sighting, WaitId } from "./adapter.ts";
 import type { Description, DeskPart, PartContext, User } from "./description.ts";
+import { Desk } from "./hooks/desk.ts";
 import { findProgram } from "./programs.ts";
 
 /** Agents that share a `pool` share its limit on children. */
@@ -32,13 +33,15 @@ class TerminalAgent implements Adapter {
 
   constructor(context: PartContext, pool: Pool) {
     const acp = (this.acp = new AcpPart(context, pool));
-    this.desk = context.agent.hooks?.start({
+    const { hooks } = context.agent;
+    const atDesk: PartContext = {
       ...context,
       onEvent(source, event) {
         if (event.type === "turn_start") acp.release(source.conversation);
         context.onEvent(source, event);
       },
-    });
+    };
+    this.desk = hooks && new Desk(atDesk, hooks);
   }
 
   health(): Health {

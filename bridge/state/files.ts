@@ -8,20 +8,16 @@ import {
   statSync,
   writeFileSync,
 } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import * as z from "zod";
 import { parseJson } from "../../protocol/parse.ts";
-import { resolveHome } from "../agents/home.ts";
+
+// Defined apart, so that a hook can load it without zod.
+export { resolveStateHome } from "./home.ts";
 
 /** Every file says which format it has, so that a later release can migrate it. */
 const FORMAT = 1;
 const Formatted = z.object({ format: z.int() });
-
-/** Blank counts as unset, so that an empty variable never means the working folder. */
-export function resolveStateHome(explicit?: string): string {
-  const given = [explicit, process.env.GRAVITY_RELAY_HOME].find((value) => value?.trim());
-  return resolve(given?.trim() ?? join(resolveHome(), ".gravity-relay"));
-}
 
 /** Undefined if there is no such file. One that cannot be understood is an error that names it. */
 export function readState<T>(schema: z.ZodType<T>, file: string): T | undefined {

@@ -15,7 +15,7 @@ export function tempFolder() {
 
 /** Runs the built command, with a fresh home and none of this shell's settings. */
 export function runCli(args: string[], { env = {}, cwd = tempFolder(), input = "" } = {}) {
-  const child = spawn(process.execPath, [join(ROOT, "dist/cli.js"), ...args], {
+  const child = spawn(process.execPath, [join(ROOT, "dist/bin.cjs"), ...args], {
     cwd,
     env: { PATH: process.env.PATH, HOME: cwd, USERPROFILE: cwd, ...env },
   });

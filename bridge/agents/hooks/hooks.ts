@@ -1,6 +1,131 @@
-import type { DeskPart, PartContext } from "../description.ts";
+import type { Failure, TurnEnd } from "../../../protocol/conversation.ts";
+import type { Answer, Ask, Ran } from "../../../protocol/request.ts";
+import type { Reply } from "../adapter.ts";
+import type { User } from "../description.ts";
+import type { Terminal } from "../terminal/records.ts";
 
 /** How an agent's own hooks tell us of the sessions that people start in terminals. */
 export interface Hooks {
-  start(context: PartContext): DeskPart;
+  settings: Settings;
+  /** What its user must still do after `hooks install`, as a sentence. */
+  afterInstall?: string;
+  /** What one hook call says. It may throw: the agent then goes on as it would without us. */
+  read(call: HookInput): Promise<Heard | undefined>;
+  /** What the agent's own files show now. It covers what fires no hook, such as Esc. */
+  glance?(terminal: Terminal): Promise<Glance | undefined>;
+  /** What the agent has recorded of a tool call, past `offset` in its transcript. */
+  witness?(transcript: string, call: string, offset: number): Promise<Witness | undefined>;
+  routes?: Routes;
+}
+
+export type Settings =
+  /** A file in which `key` holds a list of hooks for each event. */
+  | {
+      format: "json" | "yaml";
+      path(user: User): string;
+      key: string;
+      entries(command: string): Record<string, object>;
+    }
+  /** A folder with a script for each event. */
+  | { format: "scripts"; path(user: User): string; events: string[] };
+
+export interface HookInput {
+  payload: unknown;
+  /** From the hook's command line, for an agent that does not name it in the payload. */
+  event?: string;
+  /** A real path in the workspace. */
+  cwd: string;
+  user: User;
+}
+
+export interface Heard {
+  session: string;
+  transcript?: string;
+  /** Any that the session spans, besides its working folder. */
+  folders?: string[];
+  /** For an agent whose hooks carry no prompt. */
+  title?: string;
+  signal: Signal;
+}
+
+/** `key` is the same in every event of one call, where `id` may be missing. */
+export interface ToolCall {
+  id?: string;
+  key: string;
+}
+
+export type Signal =
+  | { kind: "opened" | "closed" }
+  /** A prompt with the `turn` that is running joins it. The same prompt again is no news. */
+  | { kind: "prompted"; prompt: string; turn?: string }
+  | { kind: "tool"; call: ToolCall; label: string; background?: boolean }
+  | Asked
+  | { kind: "finished"; calls: Finished[] }
+  | { kind: "replied"; reply: string }
+  | { kind: "ended"; end: TurnEnd; reply?: string; failure?: Failure };
+
+export interface Asked {
+  kind: "asked";
+  call: ToolCall;
+  ask: Ask;
+  /** It can outlast the turn, as a subagent's can. */
+  background?: boolean;
+  /** Where its call is recorded, if not with the session's. */
+  transcript?: string;
+  /** Without it, the answer belongs at the desk. */
+  answering?: {
+    /** Whether the agent shows its own dialog while the hook waits. */
+    dialog: "shown" | "hidden";
+    /** What the hook prints. */
+    output(reply: Reply): object;
+  };
+}
+
+export interface Finished extends ToolCall {
+  /** Undefined if the event does not say. */
+  allowed?: boolean;
+  /** Nobody answered in time. */
+  lapsed?: boolean;
+  /** What the model was told. */
+  response?: string;
+  /** Whether a question got these answers. */
+  took?: (answers: Answer[]) => boolean;
+  ran?: Ran;
+}
+
+export interface Glance {
+  /** An `unattended` session is a script's, and is left alone. */
+  state: "busy" | "waiting" | "idle" | "closed" | "unattended";
+  since: number;
+  /** With `idle`: how the turn ended, where the agent says. */
+  end?: TurnEnd;
+  failure?: Failure;
+}
+
+export interface Witness {
+  allowed: boolean;
+  /** Undefined until the agent says whose answer it took. */
+  by?: "hook" | "desk";
+  at?: number;
+}
+
+/** The ways into a running terminal, each only where it is dependable. */
+export interface Routes {
+  /** For tmux: whether the cursor is at the start of an input that takes a prompt. */
+  atPrompt?: (screen: { lines: string[]; x: number; y: number }) => boolean;
+  /** The arguments that make the agent's program queue a prompt. */
+  queue?: (session: string, text: string) => string[];
+  /** What the hook at the end of a turn prints, to go on with a prompt. */
+  carryOn?: (text: string) => object;
+  /** The tmux key that stops a turn. */
+  stopKey?: string;
+  /** What a hook prints to stop the turn: before a tool runs, or while it is asked about. */
+  halt?: Record<"tool" | "asked", object>;
+}
+
+/** What the model reads of a denial. Found in a tool's result, it shows whose denial that was. */
+export function denialOf({ reason }: Reply): string {
+  return reason
+    ? `The user denied this from afar, and said: ${reason}`
+    : "The user denied this from afar.";
 }

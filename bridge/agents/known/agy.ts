@@ -4,6 +4,7 @@ import * as z from "zod";
 import { parseJson } from "../../../protocol/parse.ts";
 import type { Description } from "../description.ts";
 import { readCell } from "../sessions/sqlite.ts";
+import { agyHooks } from "./agy-hooks.ts";
 
 const WORKSPACES = {
   table: "conversation_summaries",
@@ -37,4 +38,5 @@ export const agy: Description = {
       return uris.value.map((uri) => fileURLToPath(uri));
     },
   },
+  hooks: agyHooks,
 };

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import * as z from "zod";
 import type { Description } from "../description.ts";
 import { findFile, firstLineLike } from "../sessions/files.ts";
+import { claudeHooks } from "./claude-hooks.ts";
 
 const Flags = z
   .object({ replace_all: z.boolean(), dangerouslyDisableSandbox: z.boolean() })
@@ -40,4 +41,5 @@ export const claude: Description = {
       return [(await firstLineLike(z.object({ cwd: z.string() }), file)).cwd];
     },
   },
+  hooks: claudeHooks,
 };

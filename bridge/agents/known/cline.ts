@@ -4,6 +4,7 @@ import { onPaths, writing, type Shown } from "../acp/shown.ts";
 import type { Call } from "../acp/wire.ts";
 import type { Description } from "../description.ts";
 import { readJson } from "../sessions/files.ts";
+import { clineHooks } from "./cline-hooks.ts";
 
 const Manifest = z.object({ cwd: z.string() });
 const Reads = z.strictObject({ files: z.array(z.object({ path: z.string() })) });
@@ -35,6 +36,7 @@ export const cline: Description = {
       return [(await readJson(Manifest, join(path, session, `${session}.json`))).cwd];
     },
   },
+  hooks: clineHooks,
 };
 
 /** It gives neither locations nor diffs, and names the tool only in the title. */

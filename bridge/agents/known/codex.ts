@@ -2,6 +2,7 @@ import { join } from "node:path";
 import * as z from "zod";
 import type { Description } from "../description.ts";
 import { findFile, firstLineLike } from "../sessions/files.ts";
+import { codexHooks } from "./codex-hooks.ts";
 
 const Opening = z.object({ payload: z.object({ cwd: z.string() }) });
 
@@ -28,4 +29,5 @@ export const codex: Description = {
       return [(await firstLineLike(Opening, file)).payload.cwd];
     },
   },
+  hooks: codexHooks,
 };

@@ -4,6 +4,7 @@ import * as z from "zod";
 import { textIn } from "../acp/wire.ts";
 import type { Description } from "../description.ts";
 import { findFiles, firstLineLike, readJson } from "../sessions/files.ts";
+import { geminiHooks } from "./gemini-hooks.ts";
 
 const Opening = z.object({ sessionId: z.string(), projectHash: z.string() });
 const Projects = z.object({ projects: z.record(z.string(), z.string()) });
@@ -44,4 +45,5 @@ export const gemini: Description = {
       throw new Error(`There is no such session in ${path}.`);
     },
   },
+  hooks: geminiHooks,
 };

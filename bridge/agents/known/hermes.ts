@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { Description } from "../description.ts";
 import { readCell } from "../sessions/sqlite.ts";
+import { hermesHooks } from "./hermes-hooks.ts";
 
 export const hermes: Description = {
   id: "hermes",
@@ -24,4 +25,5 @@ export const hermes: Description = {
       return [await readCell(path, { table: "sessions", column: "cwd", key: "id" }, session)];
     },
   },
+  hooks: hermesHooks,
 };

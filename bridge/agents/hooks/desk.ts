@@ -1,0 +1,216 @@
+import { dirname } from "node:path";
+import { SECOND_MS } from "../../../protocol/limits.ts";
+import { messageOf, parseValue } from "../../../protocol/parse.ts";
+import { Id } from "../../../protocol/request.ts";
+import { Folders, realFolder } from "../../state/folders.ts";
+import type { Health, Order, Prepared, Sighting, WaitId } from "../adapter.ts";
+import type { DeskPart, PartContext } from "../description.ts";
+import { agentAbove, exists } from "../terminal/process.ts";
+import { digestOf, Records, type Terminal } from "../terminal/records.ts";
+import { Pane, paneIdOf } from "../terminal/tmux.ts";
+import type { HookCall } from "./hook-call.ts";
+import type { Heard, Hooks, Signal } from "./hooks.ts";
+import { Listener } from "./listener.ts";
+import { declined, preparePrompt, prepareStop } from "./orders.ts";
+import { Session, titleOf, type DeskContext } from "./session.ts";
+import { isInside } from "./wire.ts";
+
+/** How long a hook that outlasted its bridge has to find this one. */
+const RETURN_MS = 5 * SECOND_MS;
+const SESSIONS_KEPT = 100;
+
+/** One agent's terminal sessions in one workspace, as their hooks tell of them. */
+export class Desk implements DeskPart {
+  private readonly context: DeskContext;
+  private readonly folders: Folders;
+  private readonly listener = new Listener((hook) => this.take(hook));
+  private readonly sessions = new Map<string, Session>();
+  /** Calls are read in the order that they came. */
+  private reading: Promise<void> = Promise.resolve();
+  private readonly startedAt = Date.now();
+  private state: Health = { ready: false, absent: true };
+  private stopped = false;
+  private warned: string | undefined;
+
+  constructor(context: PartContext, hooks: Hooks) {
+    const records = new Records(context.stateHome, context.folder, context.agent.id);
+    this.context = { ...context, hooks, records };
+    this.folders = new Folders(context.stateHome);
+    void this.listen();
+  }
+
+  health(): Health {
+    return this.state;
+  }
+
+  async holds(conversation: string): Promise<boolean> {
+    const session = this.find(conversation);
+    return session !== undefined && (await session.glance())?.state !== "closed";
+  }
+
+  async look({ conversation, wait }: WaitId): Promise<Sighting> {
+    const session = this.find(conversation);
+    await session?.check();
+    const sighting = session?.waits.look(wait);
+    if (sighting) return sighting;
+    const pid = Number.parseInt(wait);
+    if (session && pid > 0 && exists(pid) && Date.now() - this.startedAt < RETURN_MS) {
+      return { kind: "unreadable", detail: "Its hook has not called back yet." };
+    }
+    // The terminal may still show it, but nothing ties it to this bridge any more.
+    const cause = (await this.holds(conversation)) ? "unreachable" : undefined;
+    return { kind: "ended", ending: { kind: "gone", cause } };
+  }
+
+  resume(conversation: string, id: string): void {
+    const session = this.find(conversation);
+    const turn = session?.terminal.turn;
+    if (turn?.id === id) return turn.end ? session?.tellEnd(turn) : void session?.check();
+    const source = session?.source ?? { conversation, title: "", folders: [this.context.folder] };
+    this.context.onEvent(source, { type: "turn_end", turn: id, end: "paused", tookMs: 0 });
+  }
+
+  async prepare(order: Order): Promise<Prepared> {
+    const session = order.kind === "start" ? undefined : this.find(order.conversation);
+    if (!session || order.kind === "start") return declined("No terminal is running it.");
+    await session.check();
+    return order.kind === "stop"
+      ? prepareStop(this.context, session, order.turn)
+      : preparePrompt(this.context, session, order);
+  }
+
+  async verify(order: Order, mark: string): Promise<boolean> {
+    if (order.kind === "start") return false;
+    const turn = this.find(order.conversation)?.terminal.turn;
+    if (!turn) return false;
+    if (order.kind === "stop") return turn.id !== mark || turn.end !== undefined;
+    return turn.id !== mark && turn.prompt === digestOf(order.text);
+  }
+
+  stop(): void {
+    this.stopped = true;
+    this.listener.stop();
+    for (const session of this.sessions.values()) session.stop();
+  }
+
+  private async listen(): Promise<void> {
+    const { stateHome, agent, folder, records } = this.context;
+    const problem = await this.listener
+      .listen(stateHome, agent.id, folder)
+      .then(() => undefined, messageOf);
+    try {
+      // An agent is spoken of only once it has been used here.
+      const absent = records.prune() === 0;
+      if (problem !== undefined) throw new Error(problem);
+      this.state = { ready: !absent, absent };
+    } catch (error) {
+      this.warn(`its hooks cannot be heard: ${messageOf(error)}`);
+    }
+    if (this.state.ready && !this.stopped) this.context.onHealth();
+  }
+
+  private take(hook: HookCall): void {
+    this.reading = this.reading
+      .then(() => this.read(hook))
+      .catch((error: unknown) => {
+        hook.release();
+        this.warn(`a hook's call was not understood: ${messageOf(error)}`);
+      });
+  }
+
+  private async read(hook: HookCall): Promise<void> {
+    const { hooks, folder, user } = this.context;
+    const { payload, event, cwd, parent } = hook.hello;
+    const ours = this.workspaceOf(cwd) === folder && this.folders.isEnabled(folder);
+    const heard = ours ? await hooks.read({ payload, event, cwd, user }) : undefined;
+    if (!heard || !parseValue(Id, heard.session).ok) return hook.release();
+    const spanned = (heard.folders ?? []).map((path) => this.workspaceOf(realFolder(path)));
+    const folders = [...new Set([folder, ...spanned])];
+    if (!folders.every((path) => this.folders.isEnabled(path))) return hook.release();
+
+    const { session: id, signal, transcript } = heard;
+    const known = this.find(id);
+    // One that was resumed while no bridge ran still has its old process on record.
+    const open = known !== undefined && !(await known.hasClosed());
+    if (!known && saysNothing(signal)) return hook.release();
+    // Within a turn the process stays the same, and looking costs the agent time.
+    const placed =
+      saysNothing(signal) || (open && signal.kind !== "opened" && signal.kind !== "prompted");
+    const process = placed ? undefined : await agentAbove(parent);
+    const terminal = { session: id, title: "", folders, transcript, process, closed: false };
+    const glance = placed ? undefined : await hooks.glance?.(terminal).catch(() => undefined);
+    if (glance?.state === "unattended" || this.stopped) return hook.release();
+    const session = this.find(id) ?? this.follow(terminal);
+    void session.inTurn(async () => {
+      try {
+        if (!placed) await this.place(session, { ...heard, folders }, process, hook);
+        await session.hear(signal, hook);
+      } catch (error) {
+        hook.release();
+        throw error;
+      }
+    });
+  }
+
+  /** Records where a session runs, and marks its tmux pane as ours. */
+  private async place(
+    session: Session,
+    heard: Heard & Pick<Terminal, "folders">,
+    process: Terminal["process"],
+    { hello }: HookCall,
+  ): Promise<void> {
+    const { agent, user, hooks } = this.context;
+    const before = session.terminal;
+    const same = JSON.stringify(before.process) === JSON.stringify(process);
+    const usable = hooks.routes?.atPrompt ?? hooks.routes?.stopKey;
+    const offered = usable ? paneIdOf(hello.tmux, hello.pane) : undefined;
+    let pane = same ? before.pane : undefined;
+    if (!pane && offered && process) {
+      const adopted = await new Pane(offered, user.env).adopt(agent, process).catch(() => false);
+      if (adopted) pane = offered;
+    }
+    const title = before.title || titleOf(heard.title ?? "");
+    const transcript = heard.transcript ?? before.transcript;
+    session.update({ title, folders: heard.folders, transcript, process, pane, closed: false });
+    if (this.state.ready) return;
+    this.state = { ready: true };
+    this.context.onHealth();
+  }
+
+  /** The nearest folder that was answered for, so that one turned off inside a workspace stays off. */
+  private workspaceOf(path: string): string {
+    const { folder } = this.context;
+    if (!isInside(folder, path)) return path;
+    if (path.length <= folder.length) return folder;
+    return this.folders.answer(path) === undefined ? this.workspaceOf(dirname(path)) : path;
+  }
+
+  private find(id: string): Session | undefined {
+    const known = this.sessions.get(id);
+    const terminal = known ? undefined : this.context.records.read(id);
+    return known ?? (terminal && this.follow(terminal));
+  }
+
+  private follow(terminal: Terminal): Session {
+    for (const [id, old] of this.sessions) {
+      if (this.sessions.size < SESSIONS_KEPT) break;
+      if (old.waits.any || old.running) continue;
+      old.stop();
+      this.sessions.delete(id);
+    }
+    const session = new Session(this.context, terminal);
+    this.sessions.set(terminal.session, session);
+    if (this.stopped) session.stop();
+    return session;
+  }
+
+  private warn(problem: string): void {
+    if (problem !== this.warned) this.context.log.warn(`${this.context.agent.name}: ${problem}`);
+    this.warned = problem;
+  }
+}
+
+/** An end with nothing in it, which is no reason to take up a session. */
+function saysNothing(signal: Signal): boolean {
+  return signal.kind === "closed" || (signal.kind === "ended" && !signal.reply && !signal.failure);
+}

@@ -1,0 +1,48 @@
+// The command that agents run. It stays the same across upgrades, since some agents ask for
+// trust again whenever it changes.
+import { join } from "node:path";
+import { hooksFolder } from "../wire.ts";
+import { editFile, readText } from "./text-file.ts";
+
+const NAME = "gravity-relay-hook";
+
+/** Copies the hook's script into the state folder, where it outlasts a moved or cached package. */
+export function installLauncher(stateHome: string, builtScript: string): void {
+  const script = readText(builtScript);
+  if (script === "") throw new Error(`${builtScript} is missing. Install gravity-relay again.`);
+  editFile(scriptOf(stateHome), () => script);
+  if (process.platform === "win32") return;
+  const launcher = `#!/bin/sh
+node=${quoted(process.execPath)}
+script=${quoted(scriptOf(stateHome))}
+[ -x "$node" ] || node=$(command -v node)
+[ -n "$node" ] && [ -r "$script" ] && exec "$node" "$script" --home ${quoted(stateHome)} "$@"
+exit 0
+`;
+  editFile(join(hooksFolder(stateHome), NAME), () => launcher, 0o700);
+}
+
+export function commandFor(stateHome: string, agent: string): string {
+  if (process.platform !== "win32") return `${quoted(join(hooksFolder(stateHome), NAME))} ${agent}`;
+  // A bare program and forward slashes read the same in cmd, PowerShell and Git Bash.
+  if (/[$%`]/.test(stateHome)) throw new Error(`A shell would misread the path ${stateHome}.`);
+  return `node "${scriptOf(stateHome)}" --home "${stateHome}" ${agent}`.replaceAll("\\", "/");
+}
+
+/** For an agent that runs a script of a given name, rather than a command. */
+export function eventScriptFor(stateHome: string, agent: string): string {
+  return `// Written by \`gravity-relay hooks install\`, and removed by \`gravity-relay hooks remove\`.
+process.argv.splice(2, Infinity, ...${JSON.stringify([agent, "--home", stateHome])});
+try {
+  require(${JSON.stringify(scriptOf(stateHome))});
+} catch {}
+`;
+}
+
+function scriptOf(stateHome: string): string {
+  return join(hooksFolder(stateHome), `${NAME}.cjs`);
+}
+
+function quoted(word: string): string {
+  return /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

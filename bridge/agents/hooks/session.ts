@@ -1,0 +1,235 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as pause } from "node:timers/promises";
+import type { Failure, TurnEnd } from "../../../protocol/conversation.ts";
+import { SECOND_MS } from "../../../protocol/limits.ts";
+import { messageOf } from "../../../protocol/parse.ts";
+import { outgoingLine } from "../../conversations/outgoing.ts";
+import { Timer } from "../../timer.ts";
+import type { Source } from "../adapter.ts";
+import type { PartContext } from "../description.ts";
+import { stillRunning } from "../terminal/process.ts";
+import { digestOf, type Records, type Terminal, type Turn } from "../terminal/records.ts";
+import type { HookCall } from "./hook-call.ts";
+import type { Glance, Hooks, Signal } from "./hooks.ts";
+import { SessionWaits } from "./session-waits.ts";
+
+export interface DeskContext extends PartContext {
+  hooks: Hooks;
+  records: Records;
+}
+
+const WAITING_MS = 250;
+const WORKING_MS = SECOND_MS;
+/** A hook that says how the turn ended may come just after the agent shows as idle. */
+const LAST_HOOK_MS = 1.5 * SECOND_MS;
+const CARRY_ON_MS = 3 * SECOND_MS;
+const TITLE_CHARS = 80;
+
+/** One conversation in a terminal: its turns, as its hooks and the agent's own files tell them. */
+export class Session {
+  readonly waits: SessionWaits;
+  /** The hook at the end of a turn, while it waits for a queued prompt. */
+  parked: HookCall | undefined;
+  /** A prompt that was sent in: as the agent gets it, and as the relay knows it. */
+  expected: { sent: string; prompt: string } | undefined;
+  /** The turn that is to stop at its next tool. */
+  halting: string | undefined;
+  private said: { turn: string; text: string } | undefined;
+  private work: Promise<unknown> = Promise.resolve();
+  private readonly timer = new Timer();
+  private readonly followedFrom = Date.now();
+
+  constructor(
+    private readonly context: DeskContext,
+    private last: Terminal,
+  ) {
+    this.waits = new SessionWaits(context, this);
+  }
+
+  /** Read afresh, since another bridge may be the one that hears its hooks. */
+  get terminal(): Terminal {
+    return (this.last = this.context.records.read(this.last.session) ?? this.last);
+  }
+
+  get source(): Source {
+    const { session, title, folders } = this.last;
+    return { conversation: session, title, folders };
+  }
+
+  get running(): Turn | undefined {
+    const { turn } = this.terminal;
+    return turn?.end ? undefined : turn;
+  }
+
+  update(changes: Partial<Terminal>): void {
+    const before = this.context.records.read(this.last.session);
+    this.last = { ...(before ?? this.last), ...changes };
+    if (JSON.stringify(this.last) !== JSON.stringify(before)) this.context.records.write(this.last);
+  }
+
+  /** Hooks and checks take turns, so that each sees all that came before it. */
+  inTurn(step: () => Promise<void>): Promise<void> {
+    const done = this.work.then(step).catch((error: unknown) => {
+      this.context.log.warn(`${this.context.agent.name}: ${messageOf(error)}`);
+    });
+    this.work = done;
+    return done.then(() => this.checkLater());
+  }
+
+  /** The hook is let go as early as can be, since the agent waits for it. */
+  async hear(signal: Signal, hook: HookCall): Promise<void> {
+    const halt = this.context.hooks.routes?.halt;
+    const halting = this.halting !== undefined && this.halting === this.running?.id;
+    if (halt && halting && (signal.kind === "tool" || signal.kind === "asked")) {
+      await hook.print(halt[signal.kind]);
+      return this.endTurn("stopped");
+    }
+    if (signal.kind === "asked") {
+      if (!signal.background) this.ensureTurn();
+      return this.waits.open(signal, hook);
+    }
+    if (signal.kind === "ended" && signal.end === "done" && this.needsParking) this.park(hook);
+    else hook.release();
+
+    switch (signal.kind) {
+      case "opened":
+        return;
+      case "closed":
+        return this.close();
+      case "prompted":
+        return this.prompted(signal.prompt, signal.turn);
+      case "tool":
+        this.waits.announce(signal.call);
+        return signal.background ? undefined : this.showTool(this.ensureTurn(), signal.label);
+      case "finished":
+        await this.waits.finished(signal.calls);
+        return this.showTool(this.running, "");
+      case "replied":
+        return this.say(signal.reply);
+      case "ended":
+        if (signal.reply) this.say(signal.reply);
+        if (signal.failure) this.ensureTurn();
+        await this.waits.check(undefined);
+        return this.endTurn(signal.end, signal.failure);
+    }
+  }
+
+  async hasClosed(): Promise<boolean> {
+    const { closed, process } = this.terminal;
+    return closed || (process !== undefined && !(await stillRunning(process)));
+  }
+
+  async glance(): Promise<Glance | undefined> {
+    if (await this.hasClosed()) return { state: "closed", since: 0 };
+    return this.context.hooks.glance?.(this.last).catch(() => undefined);
+  }
+
+  /** Looks for what fires no hook: an answer at the desk, Esc, or the terminal's end. */
+  check(): Promise<void> {
+    return this.inTurn(async () => {
+      const glance = await this.glance();
+      if (glance?.state === "closed") return this.close();
+      await this.waits.check(glance);
+      const turn = this.running;
+      if (!turn || glance?.state !== "idle") return;
+      if (Date.now() - Math.max(glance.since, turn.startedAt) < LAST_HOOK_MS) return;
+      if (glance.end && glance.since < turn.startedAt) return;
+      // Its last hook may have found no bridge, so nothing says that it was cut short.
+      const unheard = glance.since < this.followedFrom;
+      this.endTurn(glance.end ?? (unheard ? "paused" : "stopped"), glance.failure);
+    });
+  }
+
+  startTurn(prompt: string, key?: string): Turn {
+    const turn = { id: randomUUID(), startedAt: Date.now(), key, prompt: digestOf(prompt) };
+    const title = this.terminal.title || titleOf(prompt);
+    this.update({ turn, title });
+    this.context.onEvent(this.source, { type: "turn_start", turn: turn.id, prompt });
+    this.checkLater();
+    return turn;
+  }
+
+  endTurn(end: TurnEnd, failure?: Failure): void {
+    this.waits.outlive(end === "done", "turn");
+    const running = this.running;
+    if (!running) return;
+    const turn = { ...running, end, endedAt: Date.now() };
+    this.update({ turn });
+    this.tellEnd(turn, failure);
+  }
+
+  tellEnd({ id, end = "paused", startedAt, endedAt = startedAt }: Turn, failure?: Failure): void {
+    const tookMs = Math.max(endedAt - startedAt, 0);
+    this.context.onEvent(this.source, { type: "turn_end", turn: id, end, tookMs, failure });
+  }
+
+  stop(): void {
+    this.timer.stop();
+  }
+
+  private get needsParking(): boolean {
+    const { routes } = this.context.hooks;
+    const pastes = routes?.atPrompt && this.terminal.pane;
+    return routes?.carryOn !== undefined && !pastes && !routes.queue;
+  }
+
+  /** The relay sends a queued prompt as soon as it hears that the turn is over. */
+  private park(hook: HookCall): void {
+    hook.hold();
+    this.parked = hook;
+    const caughtUp = this.inTurn(async () => {}).then(() => this.context.caughtUp());
+    void Promise.race([caughtUp, pause(CARRY_ON_MS, undefined, { ref: false })]).then(() => {
+      if (this.parked === hook) this.parked = undefined;
+      hook.release();
+    });
+  }
+
+  private prompted(heard: string, key: string | undefined): void {
+    const { expected, running } = this;
+    // An agent may wrap or trim what is pasted.
+    const ours = expected && squeezed(heard).includes(squeezed(expected.sent));
+    const prompt = ours ? expected.prompt : heard;
+    if (ours) this.expected = undefined;
+    const joins = key !== undefined && running?.key === key;
+    if (joins && running.prompt === digestOf(prompt)) return;
+    if (!joins) this.endTurn("stopped");
+    this.startTurn(prompt, key);
+  }
+
+  /** For a turn that began before any bridge was there, or that the agent began by itself. */
+  private ensureTurn(): Turn {
+    return this.running ?? this.startTurn("");
+  }
+
+  private say(text: string): void {
+    const { id } = this.ensureTurn();
+    // An agent may stop more than once in a turn with nothing new to say.
+    if (this.said?.turn === id && this.said.text === digestOf(text)) return;
+    this.said = { turn: id, text: digestOf(text) };
+    const key = randomUUID();
+    this.context.onEvent(this.source, { type: "said", key, text });
+  }
+
+  private showTool(turn: Turn | undefined, tool: string): void {
+    if (turn) this.context.onProgress(this.source, { turn: turn.id, task: "", tool, text: "" });
+  }
+
+  private close(): void {
+    this.waits.outlive(false, "session");
+    this.endTurn("stopped");
+    this.update({ closed: true });
+  }
+
+  private checkLater(): void {
+    if (!this.waits.any && !this.running) return this.timer.clear();
+    this.timer.set(this.waits.any ? WAITING_MS : WORKING_MS, () => void this.check());
+  }
+}
+
+export function titleOf(prompt: string): string {
+  return outgoingLine(prompt, TITLE_CHARS).replace(/\s+/g, " ").trim();
+}
+
+function squeezed(text: string): string {
+  return text.replace(/\s+/g, "");
+}

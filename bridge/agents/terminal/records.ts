@@ -1,0 +1,77 @@
+import { createHash } from "node:crypto";
+import { rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import * as z from "zod";
+import { TurnEnd } from "../../../protocol/conversation.ts";
+import { LIMITS } from "../../../protocol/limits.ts";
+import { listState, readState, writeState } from "../../state/files.ts";
+import { workspaceId } from "../../state/folders.ts";
+import { ProcessId } from "./process.ts";
+import { PaneId } from "./tmux.ts";
+
+const Turn = z.object({
+  id: z.string(),
+  startedAt: z.number(),
+  /** The agent's own id for it, and a digest of its prompt. */
+  key: z.string().optional(),
+  prompt: z.string(),
+  end: TurnEnd.optional(),
+  endedAt: z.number().optional(),
+});
+export type Turn = z.infer<typeof Turn>;
+
+const Terminal = z.object({
+  session: z.string(),
+  /** Masked. */
+  title: z.string(),
+  folders: z.array(z.string()),
+  transcript: z.string().optional(),
+  /** Unknown on Windows. */
+  process: ProcessId.optional(),
+  pane: PaneId.optional(),
+  closed: z.boolean(),
+  turn: Turn.optional(),
+});
+/** A session that someone started in a terminal. */
+export type Terminal = z.infer<typeof Terminal>;
+
+/** One agent's sessions in one workspace. They are on disk, so any bridge can take them up. */
+export class Records {
+  private readonly folder: string;
+
+  constructor(stateHome: string, workspace: string, agent: string) {
+    this.folder = join(stateHome, "terminals", workspaceId(workspace), agent);
+  }
+
+  /** A damaged record is no record: the session's next hook writes it again. */
+  read(session: string): Terminal | undefined {
+    try {
+      return readState(Terminal, this.file(session));
+    } catch {
+      return undefined;
+    }
+  }
+
+  write(terminal: Terminal): void {
+    writeState(this.file(terminal.session), terminal);
+  }
+
+  /** Forgets what the relay has forgotten too, and says how many are left. */
+  prune(): number {
+    const oldest = Date.now() - LIMITS.historyMs - LIMITS.requestMs;
+    const files = listState(this.folder);
+    const old = files.filter(
+      (file) => (statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0) < oldest,
+    );
+    for (const file of old) rmSync(file, { force: true });
+    return files.length - old.length;
+  }
+
+  private file(session: string): string {
+    return join(this.folder, `${digestOf(session)}.json`);
+  }
+}
+
+export function digestOf(text: string): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, 24);
+}

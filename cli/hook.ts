@@ -1,0 +1,147 @@
+// Runs inside an agent's loop, so it loads little, and checks its few inputs without zod.
+import { readdirSync, readFileSync, readSync, realpathSync } from "node:fs";
+import { connect } from "node:net";
+import { join } from "node:path";
+import { CHILD_MARK } from "../bridge/agents/description.ts";
+import {
+  addressFolder,
+  isInside,
+  MAX_INPUT_BYTES,
+  PRINTED,
+  WAIT_SECONDS,
+  WIRE,
+  type Address,
+  type Hello,
+} from "../bridge/agents/hooks/wire.ts";
+
+/** A bridge that holds a hook speaks every two seconds. One that hangs must not hang the agent. */
+const FIRST_WORD_MS = 3000;
+const NEXT_WORD_MS = 10_000;
+const RETRY_MS = 500;
+const RETRY_FOR_MS = 3600_000;
+
+type Call = Omit<Hello, "key">;
+
+/** Prints only what a bridge says to print. It never throws, and never writes to stderr. */
+export async function runHook(stateHome: () => string, agent = "", event?: string): Promise<void> {
+  try {
+    // Always read: an agent may take a broken pipe for a failed hook.
+    const input = await readInput();
+    if (process.env[CHILD_MARK] || input.length > MAX_INPUT_BYTES) return;
+    const payload: unknown = JSON.parse(input.toString().replace(/^\ufeff/, ""));
+    const call: Call = {
+      wire: WIRE,
+      id: `${process.pid}-${Date.now().toString(36)}${Math.random().toString(36).slice(2, 8)}`,
+      parent: process.ppid,
+      cwd: realpathSync.native(folderOf(payload)),
+      event,
+      tmux: process.env.TMUX,
+      pane: process.env.TMUX_PANE,
+      payload,
+    };
+    const lastsUntil = Date.now() + (WAIT_SECONDS - 3600) * 1000;
+    let heardAt = Date.now();
+    for (;;) {
+      for (const address of addressesFor(stateHome(), agent, call.cwd)) {
+        if (!(await talk(address, call, lastsUntil))) continue;
+        heardAt = Date.now();
+        break;
+      }
+      if (!call.memo || Date.now() > Math.min(heardAt + RETRY_FOR_MS, lastsUntil)) return;
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    }
+  } catch {
+    // The agent goes on as it would without us.
+  }
+}
+
+/** At once where it can be, since a stream costs a few milliseconds to load. */
+async function readInput(): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  try {
+    for (;;) {
+      const chunk = Buffer.allocUnsafe(256 * 1024);
+      const size = readSync(0, chunk);
+      if (size === 0) break;
+      chunks.push(Buffer.from(chunk.subarray(0, size)));
+    }
+  } catch {
+    for await (const chunk of process.stdin) chunks.push(Buffer.from(chunk));
+  }
+  return Buffer.concat(chunks);
+}
+
+/** Some agents run hooks in their settings folder, so the payload's word comes first. */
+function folderOf(payload: unknown): string {
+  const named = ["cwd", "workspaceRoots", "workspacePaths"].flatMap((key) => field(payload, key));
+  return named.find((each): each is string => typeof each === "string" && each !== "") ?? ".";
+}
+
+/** The bridges of the innermost workspace, oldest first, so that one of them hears every call. */
+function addressesFor(stateHome: string, agent: string, cwd: string): Address[] {
+  const notes = addressFolder(stateHome);
+  return readdirSync(notes)
+    .filter((name) => name.startsWith(`${agent}.`) && name.endsWith(".json"))
+    .sort()
+    .flatMap((name) => readAddress(join(notes, name)) ?? [])
+    .filter(({ folder }) => isInside(folder, cwd))
+    .sort((a, b) => b.folder.length - a.folder.length);
+}
+
+function readAddress(file: string): Address | undefined {
+  try {
+    const note: unknown = JSON.parse(readFileSync(file, "utf8"));
+    const [folder, socket, key, proof] = ["folder", "socket", "key", "proof"].map((name) =>
+      textOf(note, name),
+    );
+    return folder && socket && key && proof ? { folder, socket, key, proof } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** False if no bridge is there. It keeps `call.memo` as the bridge last set it. */
+function talk(address: Address, call: Call, lastsUntil: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    const socket = connect(address.socket);
+    let [reached, unread] = [false, ""];
+    const hear = (line: string): void => {
+      const word: unknown = JSON.parse(line);
+      if (textOf(word, "proof") !== address.proof || Date.now() > lastsUntil) throw new Error();
+      socket.setTimeout(NEXT_WORD_MS);
+      if (field(word, "memo") !== undefined) call.memo = field(word, "memo");
+      const print = textOf(word, "print");
+      if (print === undefined) return;
+      call.memo = undefined;
+      socket.removeAllListeners("data").resume();
+      process.stdout.on("error", () => socket.destroy());
+      process.stdout.write(print, (error) => error || socket.end(`${PRINTED}\n`));
+    };
+    socket.setEncoding("utf8").setTimeout(FIRST_WORD_MS);
+    socket.on("connect", () => {
+      reached = true;
+      socket.write(`${JSON.stringify({ ...call, key: address.key })}\n`);
+    });
+    socket.on("data", (text: string) => {
+      const lines = (unread + text).split("\n");
+      unread = lines.pop() ?? "";
+      try {
+        for (const line of lines) hear(line);
+      } catch {
+        socket.destroy();
+      }
+    });
+    socket.on("timeout", () => socket.destroy());
+    socket.on("error", () => {});
+    socket.on("close", () => resolve(reached));
+  });
+}
+
+function field(value: unknown, key: string): unknown {
+  return typeof value === "object" && value !== null ? Reflect.get(value, key) : undefined;
+}
+
+function textOf(value: unknown, key: string): string | undefined {
+  const text = field(value, key);
+  return typeof text === "string" ? text : undefined;
+}
