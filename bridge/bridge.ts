@@ -80,11 +80,13 @@ export class Bridge {
       auto: [...this.projects.values()]
         .flatMap(({ auto }) => auto ?? [])
         .filter(({ until = Infinity }) => until > this.timing.now()),
-      agents: present(agents).map(({ adapter, workspace, agent }) => ({
-        ...adapter.health(),
-        folder: workspace.folder,
-        name: agent.name,
-      })),
+      agents: present(agents.filter(({ agent }) => !agent.asksOnly)).map(
+        ({ adapter, workspace, agent }) => ({
+          ...adapter.health(),
+          folder: workspace.folder,
+          name: agent.name,
+        }),
+      ),
     };
   }
 

@@ -33,6 +33,7 @@ const HELP = `Gravity Relay ${VERSION}: answer your coding agent's prompts from 
       --json                         For a program to read
   gravity-relay agents enable|disable <agent>
                                    Accept, or take back, the warning on an agent that has one
+  gravity-relay restore [folder]   Take the observer out of your editors, even one that will not start
   gravity-relay uninstall          Remove all that we put on this machine, and revoke its token
       --yes, --force                 Do not ask first; delete the state even if a step fails
   gravity-relay register           Register the slash commands with Discord
@@ -135,6 +136,8 @@ async function main(): Promise<number> {
       }
       return optIn(home, agent, { enabled: verb === "enable", yes: values.yes ?? false });
     }
+    case "restore":
+      return (await import("./restore.ts")).restoreCommand(home, atMost(1));
     case "uninstall": {
       atMost(0);
       const options = { ...machine, force: values.force ?? false };

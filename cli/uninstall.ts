@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, rmdirSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
+import { restoreEditors } from "../bridge/observer/restore.ts";
 import { revoke } from "../bridge/pair.ts";
 import { readPairing } from "../bridge/state/pairing.ts";
 import { messageOf } from "../protocol/parse.ts";
@@ -18,6 +19,7 @@ interface Undo {
 const STEPS: Undo[] = [
   { what: "revoke this machine's token", run: revokeToken },
   { what: "remove our hooks from your agents' settings", run: removeHooks },
+  { what: "take the observer out of your editors", run: restoreEditors },
   { what: "remove the extension from your editors", run: removeExtension },
 ];
 
@@ -33,6 +35,7 @@ const STATE = [
   "agents",
   "agent-hooks",
   "terminals",
+  "observer",
 ];
 
 interface Options {

@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { registeredAgents } from "../bridge/agents/registry.ts";
 import { Bridge } from "../bridge/bridge.ts";
+import { observerCheck } from "../bridge/observer/check.ts";
 import { resolveStateHome } from "../bridge/state/files.ts";
 import { Folders } from "../bridge/state/folders.ts";
 import { messageOf } from "../protocol/parse.ts";
@@ -12,6 +13,7 @@ import { FolderConsent } from "./folder-consent.ts";
 import { needsPairing } from "./look.ts";
 import { showMenu } from "./menu.ts";
 import { showError } from "./notify.ts";
+import { ObserverControl } from "./observer/control.ts";
 import { openInDiscord } from "./open-in-discord.ts";
 import { pairInEditor } from "./pairing.ts";
 import { editorProxy } from "./proxy.ts";
@@ -29,7 +31,8 @@ export function activate(context: vscode.ExtensionContext): void {
   const statusBar = new StatusBar();
   const folders = new Folders(home);
   const consent = new FolderConsent(folders);
-  const agents = registeredAgents({ exportsOf, editor });
+  const observer = new ObserverControl(context, home, log, openFolders);
+  const agents = observer.beside(registeredAgents({ exportsOf, editor }));
   const bridge = (running = new Bridge({
     home,
     folders: openFolders,
@@ -44,6 +47,7 @@ export function activate(context: vscode.ExtensionContext): void {
     folders: openFolders(),
     proxy: editorProxy(),
     running: bridge.status(),
+    more: [observerCheck(home)],
   }));
   let stateBefore: string | undefined;
 
@@ -82,6 +86,7 @@ export function activate(context: vscode.ExtensionContext): void {
     createReport: () => doctor.createReport(),
     reconnect: () => bridge.reconnect(),
     showLog: () => log.show(),
+    ...observer.commands,
   };
   context.subscriptions.push(
     log,

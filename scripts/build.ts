@@ -1,6 +1,7 @@
 import { chmodSync, cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build, type BuildOptions } from "esbuild";
 import { VERSION } from "../protocol/version.ts";
+import { buildObserver } from "./build-observer.ts";
 
 const common: BuildOptions = { bundle: true, logLevel: "warning", format: "esm", target: "es2023" };
 // `ws` asks for these two speed-ups inside a try, and works without them.
@@ -39,8 +40,9 @@ await Promise.all([
   }),
   build({
     ...common,
-    entryPoints: ["extension/main.ts"],
-    outfile: "dist/extension/extension.cjs",
+    entryPoints: { extension: "extension/main.ts", uninstall: "extension/observer/uninstall.ts" },
+    outdir: "dist/extension",
+    outExtension: { ".js": ".cjs" },
     platform: "node",
     format: "cjs",
     external: ["vscode", ...optional],
@@ -57,6 +59,7 @@ await Promise.all([
   }),
 ]);
 for (const file of ["dist/bin.cjs", "dist/cli.js"]) chmodSync(file, 0o755);
+writeFileSync("dist/extension/observer.js", await buildObserver());
 
 for (const name of ["README.md", "media"]) {
   cpSync(`extension/${name}`, `dist/extension/${name}`, { recursive: true });

@@ -1,4 +1,12 @@
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { hostname, tmpdir } from "node:os";
 import { join } from "node:path";
 import { beforeAll, expect, it, onTestFinished } from "vitest";
@@ -262,6 +270,10 @@ it("the first unpaired window opens the walkthrough, and one in WSL says that it
   await wsl.answer(CONFIRM, "Yes");
   await wsl.shows("connected");
   expect(readPairing(state)?.name).toBe(`${hostname()} (Debian)`);
+
+  await wsl.run("enableObserver");
+  await wsl.answer(/This is a remote window.*Nothing was changed/);
+  expect(existsSync(join(state, "observer"))).toBe(false);
 });
 
 it("two folders of one name are told apart, and the menu turns each on and off", async () => {

@@ -1,13 +1,16 @@
 // One prompt, one card. The page is played by hand here; test/browser/observer.test.ts has the real one.
 import { once } from "node:events";
+import fc from "fast-check";
 import { expect, it, onTestFinished } from "vitest";
 import { WebSocket } from "ws";
 import { antigravity } from "../bridge/agents/antigravity/index.ts";
 import { Bridge } from "../bridge/bridge.ts";
 import type { PageEnding, PagePrompt, View } from "../extension/observer/from-page.ts";
-import type { Matching } from "../extension/observer/matcher.ts";
+import { Matcher, type Known, type Matching, type Seen } from "../extension/observer/matcher.ts";
 import { Observer } from "../extension/observer/observer.ts";
 import { PATTERNS } from "../extension/observer/patterns.ts";
+import { readPrompt } from "../extension/observer/reading.ts";
+import type { Ask } from "../protocol/request.ts";
 import { ANSWER, answersTo, hostOf, makeFolder, pairMachine, simulate } from "./support/desk.ts";
 import { startWorld } from "./support/world.ts";
 
@@ -114,13 +117,16 @@ async function scene(matching: Partial<Matching> = {}) {
   const page = await playPage(`ws://127.0.0.1:${server.port}/gravity-relay?token=${server.token}`);
   await expect
     .poll(() => bridge.status())
-    .toMatchObject({ state: { name: "online" }, agents: [{ ready: true }, { ready: true }] });
+    .toMatchObject({ state: { name: "online" }, agents: [{ ready: true }] });
+  await expect.poll(() => server.version).toBe("test");
 
   const inChannel = (text = "") =>
     world.discord
       .messages()
       .filter(({ channelId }) => world.projectChannels().some(({ id }) => id === channelId))
-      .filter(({ content, ephemeral }) => !ephemeral && /^\*\*.*\?\*\*/.test(content))
+      .filter(
+        ({ content, ephemeral }) => !ephemeral && /^\*\*(.*\?|Changes to .*)\*\*/.test(content),
+      )
       .filter(({ content }) => content.includes(text));
   const cards = (text: string) => [...world.cards(text), ...inChannel(text)];
   /** Waits until exactly one card holds `text`, in a thread or in the channel. */
@@ -366,4 +372,104 @@ it("F15: the review bar is the agent's review, and what our own action reveals i
   await expect.poll(() => Date.now() - since).toBeGreaterThan(900);
   await settled();
   expect([cards("1 file").length, page.clicks]).toEqual([1, []]);
+});
+
+it("at the desk, a window's prompt waits like any other, and a merge gives it its thread", async () => {
+  const { chat, page, card, cards, command, wire, inChannel, discord } = await scene();
+  await command("back");
+  page.draw(dialog("Sign in?"));
+  page.draw(run("make quiet"));
+  await expect.poll(() => wire.count("waiting")).toBe(2);
+  chat.askCommand("make quiet");
+  await expect.poll(() => wire.count("waiting")).toBe(3);
+  expect(cards("")).toEqual([]);
+  await command("away");
+  await Promise.all([card("Sign in?"), card("make quiet", /`Antigravity`/)]);
+  expect([inChannel().length, discord.threads().length]).toEqual([1, 1]);
+});
+
+it("rules and auto mode answer nothing that only the page shows", async () => {
+  const { chat, page, card, tap, discord, settled, wire, log } = await scene();
+  await settled();
+  const channel = (await card("marker-1-", /Withdrawn/)).channelId;
+  await discord.command("auto", { channelId: channel, options: { mode: "on" } });
+  await discord.command("rules add", { channelId: channel, options: { pattern: "npm test" } });
+  page.draw(run("npm test"));
+  page.draw(dialog("Sign in?"));
+  await Promise.all([card("npm test"), card("Sign in?")]);
+  await settled();
+  expect([wire.count("decision"), page.clicks]).toEqual([0, []]);
+
+  // The agent's own report is the rules' to answer, on that same card.
+  const wait = chat.askCommand("npm test");
+  await card("npm test", /Allowed/);
+  expect([wait.ran, page.clicks]).toEqual([1, []]);
+
+  // But not once a person has said no to it.
+  page.draw(run("ls denied"));
+  await card("ls denied");
+  const before = log.filter((line) => /waiting, sent/.test(line)).length;
+  wire.freeze();
+  await tap("ls denied", "Deny");
+  const denied = chat.askCommand("ls denied");
+  await expect
+    .poll(() => log.filter((line) => /waiting, sent/.test(line)).length)
+    .toBeGreaterThan(before);
+  wire.drop();
+  await card("ls denied", /Open again/);
+  expect(denied.answers).toEqual([]);
+});
+
+it("in any order, only equal prompts merge, one to one, and none is left without a card", () => {
+  const step = fc.record({
+    onPage: fc.boolean(),
+    command: fc.constantFrom("ls", "ls -a", "ls  -a", "rm"),
+  });
+  fc.assert(
+    fc.property(fc.array(step, { maxLength: 8 }), (steps) => {
+      const alone = new Set<Seen>();
+      const matcher = new Matcher({
+        windowMs: 60_000,
+        graceMs: 0,
+        expecting: () => false,
+        onAlone: (seen) =>
+          alone.add(Object.assign(seen, { raised: { agent: "", conversation: "", wait: "" } })),
+        onOver: (seen) => alone.delete(seen),
+      });
+      const [prompts, waits]: [PagePrompt[], Known[]] = [[], []];
+      for (const [at, { onPage, command: subject }] of steps.entries()) {
+        if (onPage) {
+          prompts.push({ ...run(subject), id: `7-${at}`, revision: 0 });
+          matcher.show(
+            prompts.map((it) => readPrompt(it, PATTERNS)!),
+            [],
+          );
+          continue;
+        }
+        const ask: Ask = {
+          kind: "permission",
+          action: "command",
+          subject,
+          folder: "/",
+          choices: [],
+        };
+        const wait = { conversation: "", wait: `${at}`, title: "", folders: [], ask };
+        waits.push({ wait, since: Date.now(), onPartner: () => undefined });
+        matcher.add(waits.at(-1)!);
+      }
+      for (const { partner, wait } of waits) {
+        expect(partner?.reading.target ?? wait.ask.subject).toBe(wait.ask.subject);
+      }
+      for (const { command } of steps) {
+        const drawn = prompts.filter(({ code }) => code[0] === command).length;
+        const reported = waits.filter(({ wait }) => wait.ask.subject === command).length;
+        const cards =
+          reported + [...alone].filter(({ reading }) => reading.target === command).length;
+        expect(cards).toBeGreaterThanOrEqual(Math.max(drawn, reported));
+        expect(drawn > 1 || reported > 1 || cards === 1).toBe(true);
+      }
+      matcher.show([], []);
+    }),
+    { seed: 9, numRuns: 300 },
+  );
 });

@@ -17,5 +17,5 @@ export function verdictOf({ checks, healthy }: { checks: Check[]; healthy: boole
 function lineOf({ name, state, detail, remedy }: Check, width: number): string {
   const label = `${MARK[state].padEnd(9)}${name.padEnd(width + 2)}`;
   const advice = remedy ? `\n${" ".repeat(label.length)}→ ${visible(remedy)}` : "";
-  return label + visible(detail) + advice;
+  return label + visible(detail).replaceAll("\n", `\n${" ".repeat(label.length)}`) + advice;
 }

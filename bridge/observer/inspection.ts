@@ -19,17 +19,26 @@ export const WindowReport = z.object({
   /** Absent until the page has said hello. */
   running: Line.optional(),
   inspection: Inspection.optional(),
+  /** The last error in the page. */
+  trouble: Line.optional(),
 });
 export type WindowReport = z.infer<typeof WindowReport>;
 
-const RESTART = "Quit the editor fully and start it again.";
+export const RESTART = "Quit the editor fully and start it again.";
 
-export function problemOf({ expected, running, inspection }: WindowReport): string | undefined {
-  if (running === undefined) return `The observer is not connected. ${RESTART}`;
+export function problemOf(report: WindowReport): { detail: string; remedy: string } | undefined {
+  const { expected, running, inspection, trouble } = report;
+  if (running === undefined) return { detail: "The observer is not connected.", remedy: RESTART };
   if (running !== expected) {
-    return `The page runs observer ${visible(running)}, but the extension has ${expected}. ${RESTART}`;
+    const detail = `The page runs observer ${visible(running)}, but the extension has ${expected}.`;
+    return { detail, remedy: RESTART };
   }
-  return inspection ? undefined : `The observer is connected, but does not answer. ${RESTART}`;
+  if (inspection) return undefined;
+  if (trouble === undefined) return { detail: "The observer does not answer.", remedy: RESTART };
+  return {
+    detail: `The observer cannot read the page: ${visible(trouble)}`,
+    remedy: "Check observer/patterns.json in the state folder, and run Enable Observer again.",
+  };
 }
 
 export function describeInspection({ frames, shadowRoots, buttons }: Inspection): string[] {

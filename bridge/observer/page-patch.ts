@@ -52,6 +52,11 @@ export function patched(original: string, { build, name, script }: Patch): strin
   return page;
 }
 
+/** The build puts it in a comment at the start. */
+export function versionOf(script: string): string {
+  return /^\/\*(\w+)\*\//.exec(script)?.[1] ?? "unknown";
+}
+
 /** One line of ASCII hashes alike in every encoding, and code-server takes `{{` for a template. */
 export function assertInline(script: string): void {
   const flaw = /^$|[^ -~]|<\/?script|<!--|\{\{/i.exec(script);

@@ -85,6 +85,7 @@ export class Patcher {
     const moved = (record: PatchRecord | Error): record is PatchRecord =>
       !(record instanceof Error) &&
       record.enabled &&
+      userData !== undefined &&
       record.userData === userData &&
       !existsSync(record.appRoot);
     return this.records.get(appRoot) ?? this.records.all().find(moved);
@@ -189,7 +190,7 @@ function write(
 ): string[] {
   const changes = differing(appRoot, wanted);
   // First, because after a crash the files would give no sign that it is still owed.
-  if (changes.length > 0 && product?.commit)
+  if (changes.length > 0 && userData && product?.commit)
     clearCache(join(userData, "CachedData", product.commit));
   replaceFiles(appRoot, changes, held);
   return changes.map(([path]) => path);

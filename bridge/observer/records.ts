@@ -8,9 +8,9 @@ export const Install = z.object({
   /** The folder that holds the editor's product.json, as a real path. */
   appRoot: z.string(),
   /** The folder that holds its `CachedData`. */
-  userData: z.string(),
+  userData: z.string().optional(),
   /** The folder that the extension is installed under, by which its uninstall hook knows the editor. */
-  extensions: z.string(),
+  extensions: z.string().optional(),
 });
 export type Install = z.infer<typeof Install>;
 

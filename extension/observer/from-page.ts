@@ -49,6 +49,6 @@ export const FromPage = z.discriminatedUnion("type", [
   z.object({ type: z.literal("view"), call: z.int().optional(), view: View }),
   z.object({ type: z.literal("clicked"), call: z.int(), clicked: Clicked }),
   z.object({ type: z.literal("inspection"), call: z.int(), inspection: Inspection }),
-  z.object({ type: z.literal("trouble"), detail: Detail }),
+  z.object({ type: z.literal("trouble"), call: z.int().optional(), detail: Detail }),
 ]);
 export type FromPage = z.infer<typeof FromPage>;

@@ -99,7 +99,7 @@ export class Observer {
     const { server, listening } = this;
     const inspection = await server?.inspect();
     const [folders, expected] = [this.options.folders(), listening?.expected ?? ""];
-    return { folders, expected, running: server?.version, inspection };
+    return { folders, expected, running: server?.version, inspection, trouble: server?.trouble };
   }
 
   /** Withdraws the page's cards. */

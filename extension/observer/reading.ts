@@ -61,6 +61,7 @@ export function askOf({ prompt, source, action, target, words }: Reading, folder
   );
   const note = [
     "Seen in the editor's page.",
+    source === "editor" && "The editor may remember the answer.",
     partial && "It holds more than can be shown here.",
     isCommand ? words.join(" ") : `Its buttons: ${offered.map((it) => labels[it]).join(" / ")}`,
   ];

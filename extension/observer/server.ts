@@ -34,6 +34,7 @@ export class PageServer {
   port = 0;
   /** The version that the page runs, while it is connected. */
   version: string | undefined;
+  trouble: string | undefined;
   private readonly http = createServer((request, response) => void this.serve(request, response));
   private readonly sockets = new WebSocketServer({ noServer: true, maxPayload: MAX_MESSAGE_BYTES });
   private readonly calls = new Map<number, (reply?: FromPage) => void>();
@@ -108,7 +109,12 @@ export class PageServer {
     const parsed = parseJson(FromPage, text);
     if (!parsed.ok) return log.warn(`The observer sent something unknown (${parsed.problem}).`);
     const message = parsed.value;
-    if (message.type === "trouble") return log.warn(`Observer: ${visible(message.detail)}`);
+    if (message.type === "trouble") {
+      if (message.detail !== this.trouble) log.warn(`Observer: ${visible(message.detail)}`);
+      this.trouble = message.detail;
+      if (message.call !== undefined) this.calls.get(message.call)?.();
+      return;
+    }
     if (message.type === "hello") {
       this.version = message.version;
       this.send({ type: "patterns", patterns: this.options.patterns });

@@ -9,6 +9,7 @@ import type {
   WaitId,
 } from "../../bridge/agents/adapter.ts";
 import { Timer } from "../../bridge/timer.ts";
+import { keyOf } from "../../bridge/waits/holds.ts";
 import type { Ask } from "../../protocol/request.ts";
 import type { Known, Matcher, Matching, Seen } from "./matcher.ts";
 import { askOf } from "./reading.ts";
@@ -182,8 +183,4 @@ export class Watched {
     known.clicked = undefined;
     return otherwise;
   }
-}
-
-function keyOf({ conversation, wait }: WaitId): string {
-  return JSON.stringify([conversation, wait]);
 }

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { expect, it } from "vitest";
 import { WebSocket } from "ws";
-import { describeInspection } from "../../bridge/observer/inspection.ts";
+import { describeInspection, problemOf } from "../../bridge/observer/inspection.ts";
 import { PATTERNS } from "../../extension/observer/patterns.ts";
 import { command, DECOYS, dialog, list, panel, PROMPTS, row } from "../observer/layouts.ts";
 import { openWorkbench, serveWorkbench } from "../observer/workbench.ts";
@@ -174,4 +174,10 @@ it("F34 F60: Inspect names frames and candidate buttons, and new patterns need n
   const german = { ...PATTERNS.styles[0]!, allow_once: "^ausführen$", deny: "^ablehnen$" };
   await listen({ ...PATTERNS, styles: [german] });
   expect(await read()).toMatchObject([{ ask: { subject: "private text" } }]);
+
+  await listen({ ...PATTERNS, controls: "button[]" });
+  const report = await observer.report();
+  expect(problemOf({ ...report, expected: report.running! })!.detail).toMatch(
+    /not a valid selector/,
+  );
 });

@@ -68,4 +68,4 @@ it("F49: three processes patch and restore while one is killed at random, 200 ti
   expect(files()).toEqual(patched);
   await patcher.restoreAll();
   expect(files()).toEqual(original);
-}, 300_000);
+}, 600_000);

@@ -39,6 +39,8 @@ const QUIET = {
 export interface CodeServerOptions {
   /** Each serves the window that has one of its folders, through a stand-in for Google's extension. */
   sims?: Antigravity[];
+  /** The folders of more extensions. */
+  extensions?: string[];
   /** From `copyCodeServer`. */
   program?: string;
   /** The user's settings. */
@@ -73,6 +75,9 @@ export async function startCodeServer(options: CodeServerOptions = {}) {
   cpSync(join(import.meta.dirname, "antigravity"), join(extensions, "stand-in"), {
     recursive: true,
   });
+  for (const [at, folder] of options.extensions?.entries() ?? []) {
+    cpSync(folder, join(extensions, `more-${at}`), { recursive: true });
+  }
   const env = {
     // Without its own Node first, no extension starts.
     PATH: [join(PREFIX, "bin"), "/usr/bin", "/bin"].join(delimiter),

@@ -78,6 +78,7 @@ export async function openWorkbench(browser: Browser, origin: string) {
     onEvent: ignore,
     onProgress: ignore,
     onHealth: ignore,
+    caughtUp: async () => undefined,
   });
 
   const point = ({ port, token }: { port: number; token: string }) =>

@@ -25,6 +25,7 @@ function message(kind) {
 }
 
 const vscode = {
+  UIKind: { Desktop: 1, Web: 2 },
   StatusBarAlignment: { Left: 1, Right: 2 },
   ThemeColor: class {
     constructor(id) {
@@ -32,7 +33,7 @@ const vscode = {
     }
   },
   Uri: { parse: (url) => url },
-  env: { remoteName, openExternal: (url) => tell("editor", ["openExternal", url]) },
+  env: { remoteName, uiKind: 1, openExternal: (url) => tell("editor", ["openExternal", url]) },
   commands: {
     executeCommand: async (name, ...args) =>
       commands.has(name) ? commands.get(name)(...args) : void tell("editor", [name, ...args]),

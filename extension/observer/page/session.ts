@@ -47,15 +47,20 @@ export class Session {
       this.told = "";
       return this.scan();
     }
-    const { patterns } = this;
-    if (!message || !patterns) return;
+    if (!message || !this.patterns) return;
+    await this.answer(message, this.patterns).catch((error) => this.fail(error, message.call));
+  }
+
+  private async answer(
+    message: Exclude<ToPage, { type: "patterns" }>,
+    patterns: Patterns,
+  ): Promise<void> {
     const { call } = message;
     switch (message.type) {
       case "scan":
         await this.scan();
-        if (this.trouble === undefined)
-          this.send({ type: "view", call, view: this.prompts.view() });
-        return;
+        if (this.trouble !== undefined) throw new Error(this.trouble);
+        return this.send({ type: "view", call, view: this.prompts.view() });
       case "inspect": {
         const inspection = await inspect(await survey(patterns, () => undefined), patterns);
         return this.send({ type: "inspection", call, inspection });
@@ -99,9 +104,9 @@ export class Session {
     root.addEventListener("click", this.onClick, { capture: true, passive: true, signal });
   }
 
-  private fail(error: unknown): void {
+  private fail(error: unknown, call?: number): void {
     const detail = messageOf(error).slice(0, 300);
-    if (detail !== this.trouble) this.send({ type: "trouble", detail });
+    if (detail !== this.trouble || call !== undefined) this.send({ type: "trouble", call, detail });
     this.trouble = detail;
   }
 

@@ -1,0 +1,50 @@
+// How `doctor`, in another process, finds the windows whose observer is on.
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import * as z from "zod";
+import { parseJson } from "../../protocol/parse.ts";
+import { request } from "../http.ts";
+import { listState, readState, writeState } from "../state/files.ts";
+import { WindowReport } from "./inspection.ts";
+import { isRunning } from "./lock.ts";
+
+const Listed = z.object({ pid: z.int().min(1), port: z.int(), token: z.string() });
+
+function folderOf(home: string): string {
+  return join(home, "observer", "windows");
+}
+
+/** Gives the function that takes it off the list. */
+export function listWindow(home: string, port: number, token: string): () => void {
+  const { pid } = process;
+  const listed = new Set(live(home).map(({ file }) => file));
+  for (const stale of listState(folderOf(home)))
+    if (!listed.has(stale)) rmSync(stale, { force: true });
+  const file = join(folderOf(home), `${pid}-${port}.json`);
+  writeState(file, { pid, port, token });
+  return () => rmSync(file, { force: true });
+}
+
+/** Undefined for a window that runs, and gives no report. */
+export function askWindows(home: string): Promise<(WindowReport | undefined)[]> {
+  return Promise.all(
+    live(home).map(async ({ port, token }) => {
+      const url = new URL(`http://127.0.0.1:${port}/report?token=${token}`);
+      const reply = await request(url).catch(() => undefined);
+      const parsed = parseJson(WindowReport, String(reply?.body));
+      return parsed.ok ? parsed.value : undefined;
+    }),
+  );
+}
+
+function live(home: string): (z.infer<typeof Listed> & { file: string })[] {
+  return listState(folderOf(home)).flatMap((file) => {
+    try {
+      const listed = readState(Listed, file);
+      return listed && isRunning(listed.pid) ? [{ ...listed, file }] : [];
+    } catch {
+      // Each window writes its own anew at every start.
+      return [];
+    }
+  });
+}
