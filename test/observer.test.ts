@@ -379,13 +379,15 @@ it("at the desk, a window's prompt waits like any other, and a merge gives it it
   await command("back");
   page.draw(dialog("Sign in?"));
   page.draw(run("make quiet"));
-  await expect.poll(() => wire.count("waiting")).toBe(2);
+  await expect.poll(() => command("pending")).toMatch(/Sign in[^]*make quiet/);
   chat.askCommand("make quiet");
-  await expect.poll(() => wire.count("waiting")).toBe(3);
+  await expect.poll(() => JSON.stringify(wire.frames)).toContain("replaces");
+  page.draw(dialog("Barrier?"));
+  await expect.poll(() => command("pending")).toContain("Barrier?");
   expect(cards("")).toEqual([]);
   await command("away");
-  await Promise.all([card("Sign in?"), card("make quiet", /`Antigravity`/)]);
-  expect([inChannel().length, discord.threads().length]).toEqual([1, 1]);
+  await Promise.all([card("Sign in?"), card("Barrier?"), card("make quiet", /`Antigravity`/)]);
+  expect([inChannel().length, discord.threads().length]).toEqual([2, 1]);
 });
 
 it("rules and auto mode answer nothing that only the page shows", async () => {
