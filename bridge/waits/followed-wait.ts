@@ -63,6 +63,10 @@ export class FollowedWait {
     this.wait = wait;
     if (!this.open) return;
     const report = this.context.reportOf(wait);
+    // The relay takes no report while its decision is out, so that must be settled first.
+    if (this.toldUnconfirmed && this.decision && report.digest !== this.decision.digest) {
+      return void this.examine();
+    }
     const news = [report.digest, report.title, report.ask.choices.length].join();
     if (news === this.told || !this.context.sendReport(report)) return;
     this.context.log.info(`${this.context.label}: waiting, sent to the relay.`);

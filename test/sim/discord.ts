@@ -18,6 +18,7 @@ export const WEATHER = {
   "429 as HTML": (): Fault => ({ kind: "ban" }),
   "5xx as HTML": (): Fault => ({ kind: "status", status: pick([500, 502, 503])! }),
   "5xx as JSON": (): Fault => ({ kind: "error", status: 500, code: 0 }),
+  "an answer after the time-out": (): Fault => ({ kind: "stall" }),
   "no answer": (): Fault => ({ kind: "hangUp" }),
   "success without an answer": (): Fault => ({ kind: "actThenHangUp" }),
 };
@@ -52,9 +53,13 @@ export class Discord {
     new Promise((resolve, reject) => {
       init.signal.onabort = () => reject(new Error("Aborted"));
       this.calledAt = clock.now;
-      const latency = between(20, MOST_LATENCY_MS);
+      const { until, share } = this.weather;
+      const fault = clock.now < until && chance(share) ? this.weather.fault() : undefined;
+      if (fault) count("fault: a call to Discord that met one");
+      const late = fault?.kind === "stall";
+      const latency = late ? between(10_500, 18_000) : between(20, MOST_LATENCY_MS);
       void clock
-        .call(latency, clock.outside, () => this.serve(url, init))
+        .call(latency, clock.outside, () => this.serve(url, init, fault))
         .then((reply) => {
           if (reply) resolve(reply);
           // A connection that has died is noticed at once, or only by the caller's time-out.
@@ -62,12 +67,10 @@ export class Discord {
         });
     });
 
-  private async serve(url: string, { method, headers, body = "" }: Init) {
-    const { api, world, weather } = this;
-    if (clock.now < weather.until && chance(weather.share)) {
-      api.faults.inject({ match: () => true, fault: weather.fault() });
-      count("fault: a call to Discord that met one");
-    }
+  private async serve(url: string, { method, headers, body = "" }: Init, injected?: Fault) {
+    const { api, world } = this;
+    const late = injected?.kind === "stall";
+    if (injected && !late) api.faults.inject({ match: () => true, fault: injected });
     let reply;
     const request = Object.assign([Buffer.from(body)], { url, method, headers });
     const writeHead = (status: number, sent: Record<string, string>) => ({
@@ -80,6 +83,9 @@ export class Discord {
 
     const { path, status, fault, route } = api.calls.pop()!;
     trace(`discord ${method} ${path} ${status} ${fault ?? ""}`);
+    // Nobody hears what these are told, and a late one set out before any limit was known.
+    const unheard = late || (fault === "actThenHangUp" && status === 429);
+    if (unheard) this.excusedUntil = clock.now + MOST_WAIT_MS;
     const broken = world.violations
       .splice(0)
       .filter((violation) => clock.now > this.excusedUntil || !violation.endsWith("ran out"));

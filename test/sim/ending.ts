@@ -36,8 +36,10 @@ export async function settle(scene: Scene) {
     if (step.ending) return false;
     const card = cardOf(step);
     const open = card && buttonsOf(card).some(({ label }) => label === "Allow once");
-    const stuck = /Not confirmed|Expired/.test(card?.content ?? "");
-    const shown = open ? card.content.includes(step.command) : stuck;
+    const { content = "", named = [] } = card ?? {};
+    const told = /from <@/.test(content) || named.length > 0;
+    const stuck = /Not confirmed/.test(content) && told;
+    const shown = /Expired/.test(content) || ((open || stuck) && content.includes(step.command));
     check(
       shown,
       "lost",

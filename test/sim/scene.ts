@@ -7,7 +7,7 @@ import { handleInteraction } from "../../worker/discord/interactions/handle.ts";
 import { Interaction } from "../../worker/discord/interactions/schema.ts";
 import worker, { Directory, Project, Reader } from "../../worker/index.ts";
 import { Settings } from "../../worker/settings.ts";
-import { sign } from "../../worker/signing.ts";
+import { sign } from "../../protocol/signing.ts";
 import { Desk } from "./agent.ts";
 import { Discord } from "./discord.ts";
 import { Ledger } from "./ledger.ts";
@@ -76,6 +76,7 @@ export async function buildScene() {
     OWNER_IDS: world.owner.id,
     RELAY_SECRET: "a secret for the simulation",
     TYPED_MESSAGES: "off",
+    DAILY_QUOTA: "1000000000",
   };
   const env = { ...values };
   const spaces = {

@@ -1,5 +1,5 @@
 import type { Database } from "../database.ts";
-import { EVERY_ROUTE, heldFor, hold } from "./limiter.ts";
+import { bucketOf, EVERY_ROUTE, heldFor, hold } from "./limiter.ts";
 import type { Rest } from "./rest.ts";
 
 /** With the burst, 48 calls in any second. Discord allows a bot 50, over all of its channels. */
@@ -9,8 +9,8 @@ const UNREACHED_MS = 500;
 
 interface Entrance {
   /** 0 if the call may go now, and otherwise when to ask again. */
-  enter(): number | Promise<number>;
-  shut(waitMs: number): void | Promise<void>;
+  enter(bucket: string): number | Promise<number>;
+  shut(bucket: string, waitMs: number): void | Promise<void>;
 }
 
 /** Keeps the bot under Discord's global limit. There is one for the whole relay. */
@@ -24,10 +24,12 @@ export class Gate implements Entrance {
     private readonly now: () => number,
   ) {}
 
-  enter(): number {
+  enter(bucket: string): number {
     const now = this.now();
     const aheadMs = this.spentUntil - now - (BURST - 1) * GAP_MS;
     const waitMs = Math.max(aheadMs, heldFor(this.db, EVERY_ROUTE, now));
+    const ownMs = bucket === EVERY_ROUTE ? 0 : heldFor(this.db, bucket, now);
+    if (ownMs > Math.max(waitMs, 0)) return ownMs;
     if (waitMs <= 0) {
       this.spentUntil = Math.max(this.spentUntil, now) + GAP_MS;
       return 0;
@@ -37,20 +39,26 @@ export class Gate implements Entrance {
     return this.lastRetryAt - now;
   }
 
-  shut(waitMs: number): void {
-    hold(this.db, EVERY_ROUTE, this.now(), waitMs);
+  shut(bucket: string, waitMs: number): void {
+    hold(this.db, bucket, this.now(), waitMs);
   }
 }
 
-/** A global limit that one project runs into holds all the others too. */
+/** A limit that one project runs into holds the others too, unless it is its own channel's. */
 export function throughGate(gate: () => Entrance, rest: Rest): Rest {
   return async (call) => {
-    const waitMs = await Promise.resolve(gate().enter()).catch(() => UNREACHED_MS);
+    const shared = call.path.startsWith("/channels/") ? undefined : bucketOf(call);
+    const shut = (bucket: string | undefined, waitMs: number | undefined): Promise<void> | void =>
+      bucket === undefined || waitMs === undefined
+        ? undefined
+        : Promise.resolve(gate().shut(bucket, waitMs)).catch(() => {});
+
+    const entering = gate().enter(shared ?? EVERY_ROUTE);
+    const waitMs = await Promise.resolve(entering).catch(() => UNREACHED_MS);
     if (waitMs > 0) return { kind: "limited", waitMs, global: false };
     const result = await rest(call);
-    if (result.kind === "limited" && result.global) {
-      await Promise.resolve(gate().shut(result.waitMs)).catch(() => {});
-    }
+    if (result.kind === "limited") await shut(result.global ? EVERY_ROUTE : shared, result.waitMs);
+    else await shut(shared, result.resetAfterMs);
     return result;
   };
 }

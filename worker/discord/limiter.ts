@@ -72,6 +72,6 @@ export function dropOldHolds(db: Database, now: number): void {
 }
 
 /** Limits apply by route and by the channel or guild, but not by message. */
-function bucketOf({ method, path }: Call<unknown>): string {
+export function bucketOf({ method, path }: Call<unknown>): string {
   return `${method} ${path.replace(/\?.*/, "").replace(/\/(messages|permissions|members)\/\d+/, "/$1/*")}`;
 }

@@ -30,12 +30,12 @@ export class Reader extends DurableObject<Env> {
   private readonly store = new ReaderStore(this.ctx.storage, () => Date.now());
   private readonly gate = new Gate(this.store.db, () => Date.now());
 
-  enter(): number {
-    return this.gate.enter();
+  enter(bucket: string): number {
+    return this.gate.enter(bucket);
   }
 
-  shut(waitMs: number): void {
-    this.gate.shut(waitMs);
+  shut(bucket: string, waitMs: number): void {
+    this.gate.shut(bucket, waitMs);
   }
 
   /** `active` means that the project has just posted something, which may get an answer. */

@@ -30,7 +30,9 @@ export function renderCard(request: Request, project: string, owners: string[]):
   const { state, report, ran } = request;
   const { kind, choices } = report.ask;
   const open = state.name === "open";
-  const ping = open && blocks(report) ? owners : [];
+  // Nobody saw an automatic answer go, so nobody is watching for it to get stuck.
+  const stuck = state.name === "unconfirmed" && state.watching && !("user" in state.decision.by);
+  const ping = (open || stuck) && blocks(report) ? owners : [];
   const { headline, text, file } = BODY[kind](request);
   const top = [`**${headline}**`, ...ping.map(mention)].join(" ");
   const refused = "⚠️ Discord refused to show this request, so it must be read at the desk.";

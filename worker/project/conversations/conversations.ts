@@ -6,6 +6,7 @@ import { renderHeader, renderProgress } from "../../discord/render/turn.ts";
 import { renderDeskPrompt, renderSaid } from "../../discord/render/said.ts";
 import { keyOf } from "../../ids.ts";
 import type { Machine, Socket } from "../bridges.ts";
+import { FLASHED } from "../outbox/stragglers.ts";
 import type { Parts } from "../parts.ts";
 import type { Target } from "../project-store.ts";
 import type { RequestStore } from "../requests/store.ts";
@@ -15,7 +16,7 @@ import { runningTurn, type Conversation, type ConversationStore, type Said } fro
 const CHECK_MS = 2 * MINUTE_MS;
 
 export function progressKey({ id }: Conversation, turn: string): string {
-  return keyOf(id, "progress", turn);
+  return FLASHED + keyOf(id, "progress", turn);
 }
 
 /**

@@ -16,8 +16,9 @@ import type { Log } from "../../log.ts";
 import type { Settings } from "../../settings.ts";
 import type { ProjectStore } from "../project-store.ts";
 import { openChannel } from "./channel.ts";
-import type { Entry, Outbox, Thread } from "./outbox.ts";
+import type { Entry, Outbox, Place, Thread } from "./outbox.ts";
 import { isDisliked, problemOf, type Action } from "./problems.ts";
+import { Stragglers } from "./stragglers.ts";
 
 interface Parts {
   db: Database;
@@ -58,6 +59,7 @@ export class Courier {
   /** Calls made so far, for the drainer's budget. */
   calls = 0;
   readonly rest: Rest;
+  private readonly stragglers: Stragglers;
   private opening: Promise<Result<unknown>> | undefined;
 
   constructor(private readonly parts: Parts) {
@@ -65,6 +67,7 @@ export class Courier {
       this.calls += 1;
       return parts.rest(call);
     };
+    this.stragglers = new Stragglers(parts.db, parts.now);
     const limiter = new Limiter(parts.db, counted, parts.now);
     this.rest = (call) => limiter.call(call);
   }
@@ -104,7 +107,7 @@ export class Courier {
     const { outbox } = this.parts;
     const place = outbox.placeOf(key);
     if (!place || outbox.next(thread)) return false;
-    return (await this.patch(place.thread, place.message, message)).kind === "ok";
+    return (await this.patch(key, place, message)).kind === "ok";
   }
 
   /** The first thing that `wanted` still lacks: a channel, a header, a thread, or its own call. */
@@ -201,17 +204,23 @@ export class Courier {
   }
 
   private async edit(entry: Entry, place: string, id: string): Promise<Result<unknown>> {
-    const result = await this.patch(place, id, shown(entry));
-    if (result.kind === "ok") this.parts.outbox.delivered(entry, id, entry.version);
+    const result = await this.patch(entry.key, { thread: place, message: id }, shown(entry));
+    if (result.kind === "ok") {
+      this.parts.outbox.delivered(entry, id, entry.version);
+      this.stragglers.outlast(entry.key, entry.sent_version === -entry.version);
+    }
     if (result.kind !== "refused" || result.code !== ERROR.threadArchived) return result;
     // The entry stays due, so the edit follows.
     const json = { archived: false };
     return this.rest({ method: "PATCH", path: `/channels/${place}`, json, reply: Identified });
   }
 
-  private patch(place: string, id: string, message: Message): Promise<Result<unknown>> {
-    const path = `/channels/${place}/messages/${id}`;
-    return this.rest({ method: "PATCH", path, ...editPayload(message), reply: Identified });
+  private async patch(key: string, place: Place, message: Message): Promise<Result<unknown>> {
+    const path = `/channels/${place.thread}/messages/${place.message}`;
+    const payload = editPayload(message);
+    const result = await this.rest({ method: "PATCH", path, ...payload, reply: Identified });
+    if (result.kind === "unknown") this.stragglers.lostSightOf(key);
+    return result;
   }
 
   private async check(entry: Entry, place: string, id: string): Promise<Result<unknown>> {
