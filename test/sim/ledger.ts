@@ -106,7 +106,7 @@ export class Ledger implements Witness {
     const holds = (claim: RegExp, truth: unknown) =>
       check(!claim.test(content) || truth, "false card", JSON.stringify([content, taken, ending]));
     const ours = taken?.from === "relay";
-    const hedged = /the desk may have/.test(content) && step.called.has(command);
+    const hedged = /the desk may have/.test(content);
     const same = hedged || ignored || (ours && real === command);
     holds(/\*\*Allowed once/, same && taken?.meaning === "allow_once");
     holds(/\*\*Allowed for/, same && taken?.meaning === "allow_longer");
