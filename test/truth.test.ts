@@ -32,7 +32,7 @@ it.each(["emptyObject", "emptyBody", "hangUp", { status: 500, body: "oops" }] as
 it("an answer that the server turns away opens the same card again", async () => {
   const desk = await startDesk();
   const { wait, card } = await desk.ask("make");
-  desk.sim.inject({ method: ANSWER, fault: { status: 404 } });
+  desk.sim.inject({ method: ANSWER, fault: { status: 400 } });
   await desk.discord.click(card, "Allow once");
   const reopened = await desk.card("make", /Open again.*refused the answer/);
   expect(everClaimedSuccess(desk)).toBe(false);
