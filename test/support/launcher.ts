@@ -1,7 +1,10 @@
-import { existsSync, writeFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { existsSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { findProgram } from "../../bridge/agents/programs.ts";
 import { VERSION } from "../../protocol/version.ts";
 import { tempFolder } from "./process.ts";
+
+const TOOLS = ["node", "sh", "cat", "rm", "ps", "lsof", "git", "script", "stty"];
 
 /** An editor's command that keeps a list of extensions, and takes the flags that VS Code's does. */
 export function fakeLauncher(name: string) {
@@ -16,8 +19,13 @@ export function fakeLauncher(name: string) {
 exit 0
 `;
   writeFileSync(join(bin, name), script, { mode: 0o755 });
+  for (const tool of TOOLS) {
+    const path = findProgram(tool, process.env);
+    if (path) symlinkSync(path, join(bin, tool));
+  }
   return {
-    PATH: [bin, process.env.PATH].join(delimiter),
+    /** It holds none of the developer's own editors and agents. */
+    PATH: bin,
     /** While this file exists, the editor refuses every change. */
     stuck,
     /** While this file exists, a change kills the command that asked for it. */
