@@ -55,6 +55,7 @@ function describe({
   const rows = {
     "/new": remedy ?? `ready: /new agent:${id}`,
     runs: [acp.command, ...acp.args].join(" "),
+    "asks about": acp.asksAbout,
     "asks by": asking || "its own rules",
     "at the desk": hooks ? "followed through its hooks" : "not followed",
     sessions: sessions.path,

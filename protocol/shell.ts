@@ -23,6 +23,9 @@ export interface Script {
   plain: boolean;
 }
 
+/** A command that goes to the folder which follows it, in any shell. */
+export const MOVE = /^(?:cd|chdir|pushd|sl|set-location|push-location)$/i;
+
 const MAX_DEPTH = 8;
 const BLANKS = /[ \t]+|\\\n/y;
 const JOINER = /&&|\|\||\|&?|;|&(?!>)|\n/y;

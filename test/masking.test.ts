@@ -232,6 +232,14 @@ describe("a path or a tool's arguments", () => {
       expect(maskDetail(put(template, TOKEN))).toBe(put(template, MASK));
     },
   );
+
+  it.each(["API_KEY=§", "mysql -u root -p§ shop", "curl -u ada:§ https://example.com"])(
+    "loses a secret on a later line of a JSON string: %j",
+    (line) => {
+      const json = (value: string) => JSON.stringify({ text: `ls\n${put(line, value)}\nls` });
+      expect(maskDetail(json("abcd1234efgh5678"))).toBe(json(MASK));
+    },
+  );
 });
 
 describe("a reply that is being written", () => {

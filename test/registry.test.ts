@@ -211,6 +211,7 @@ it("`agents` gives every fact in one call, starts nothing, and asks before enabl
     {
       id: "cline",
       startable: true,
+      acp: { asksAbout: "Each tool" },
       sessions: { path: join(user.home, ".cline/data/sessions"), exists: false },
     },
   ]);
@@ -221,7 +222,8 @@ it("`agents` gives every fact in one call, starts nothing, and asks before enabl
 
 it("docs/agents.md has a row for each agent, which says how it was checked", () => {
   const rows = readFileSync(join(ROOT, "docs/agents.md"), "utf8").split("\n");
-  for (const { id, name, checked } of TERMINAL_AGENTS) {
-    expect(rows.find((row) => row.startsWith(`| ${name} | \`${id}\``))).toContain(checked);
+  for (const { id, name, checked, acp } of TERMINAL_AGENTS) {
+    const row = rows.find((each) => each.startsWith(`| ${name} | \`${id}\``));
+    for (const fact of [checked, acp.asksAbout]) expect(row).toContain(fact);
   }
 });

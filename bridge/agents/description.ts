@@ -1,4 +1,5 @@
 import type { Describe } from "./acp/shown.ts";
+import type { Call } from "./acp/wire.ts";
 import type { Adapter, AdapterContext } from "./adapter.ts";
 import type { Hooks } from "./hooks/hooks.ts";
 
@@ -40,9 +41,13 @@ export interface Acp {
     /** Sent as `_meta` when a session is made or loaded. */
     meta?: object;
   };
+  /** What it then asks about. Anything else it does with no card. */
+  asksAbout: string;
   minVersion?: string;
   /** What the protocol's own fields do not say about a call. It is laid over what they do. */
   describe?: Describe;
+  /** The request is a multiple-choice question, whose answers are the ways to allow it. */
+  isQuestion?(call: Call): boolean;
   /** After this long it denies a request by itself, so we take the request back first. */
   patienceMs?: number;
   /** The remedies for a missing program and a missing sign-in, as sentences. */

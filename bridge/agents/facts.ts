@@ -12,7 +12,7 @@ export interface AgentFacts {
   terminal: { command: string; path: string | null };
   acp: { command: string; args: string[]; path: string | null } & Pick<
     Acp,
-    "asking" | "minVersion"
+    "asking" | "asksAbout" | "minVersion"
   >;
   /** `/new agent:` would start it. If not, `remedy` says what to do. */
   startable: boolean;
@@ -25,7 +25,7 @@ export interface AgentFacts {
 
 /** Runs no program. */
 export function factsOf(agent: Description, user: User, stateHome: string): AgentFacts {
-  const { command, args, asking, minVersion, warning } = agent.acp;
+  const { command, args, asking, asksAbout, minVersion, warning } = agent.acp;
   const { remedy } = serverOf(agent, user, stateHome);
   const sessions = agent.sessions.path(user);
   const pathOf = (program: string): string | null => findProgram(program, user.env) ?? null;
@@ -34,7 +34,7 @@ export function factsOf(agent: Description, user: User, stateHome: string): Agen
     name: agent.name,
     checked: agent.checked,
     terminal: { command: agent.program, path: pathOf(agent.program) },
-    acp: { command, args, path: pathOf(command), asking, minVersion },
+    acp: { command, args, path: pathOf(command), asking, asksAbout, minVersion },
     startable: remedy === undefined,
     remedy,
     warning,

@@ -42,7 +42,10 @@ export function maskUnfinished(text: string): string {
 
 function findSecrets(text: string): Secret[] {
   const finders = [findFormats, findPrivateKeys, findCredentials, findAssignments];
-  return finders.flatMap((find) => [...find(text)]);
+  const found = finders.flatMap((find) => [...find(text)]);
+  // In a tool's JSON, a name can start a line after `\n`. Two characters for two keep each offset.
+  const lines = text.replaceAll("\\n", "\n\n");
+  return lines === text ? found : [...found, ...findCredentials(lines), ...findAssignments(lines)];
 }
 
 /** A token's slashes stay, so that a path keeps its depth. */

@@ -4,7 +4,7 @@ import { dirname } from "node:path";
 import { LIMITS } from "../../protocol/limits.ts";
 import { pathsOf, resolvePath } from "../../protocol/paths.ts";
 import { Facts, type Ask } from "../../protocol/request.ts";
-import { parseShell } from "../../protocol/shell.ts";
+import { MOVE, parseShell } from "../../protocol/shell.ts";
 import { resolveHome } from "../agents/home.ts";
 import { AGENT_SETTINGS } from "../agents/registry.ts";
 import { maskDetail } from "../masking/index.ts";
@@ -12,7 +12,6 @@ import { maskDetail } from "../masking/index.ts";
 const MAX_LOOKUPS = 5000;
 /** As many links as Linux follows in one path. */
 const MAX_HOPS = 40;
-const MOVE = /^(?:cd|chdir|pushd|sl|set-location|push-location)$/i;
 const MAX_NESTING = 3;
 
 /** Undefined if they cannot be had whole, and then only a person can answer. */

@@ -45,8 +45,16 @@ it.each<[string, string, object, object]>([
     "several commands",
     "cline",
     run({ commands: ["ls", "pwd"] }),
-    { action: "command", subject: "ls\npwd" },
+    { action: "command", subject: "ls\npwd", note: holding("each in its own shell") },
   ],
+  ...["echo '", "echo \\", "cat <<END", "make &&", "cd /tmp"].map(
+    (first): [string, string, object, object] => [
+      `several commands that would read as others on one card: ${first}`,
+      "cline",
+      run({ commands: [first, "rm -r src", "'"] }),
+      { action: "other", subject: holding('"rm -r src",') },
+    ],
+  ),
   [
     "another folder",
     "opencode",
@@ -101,6 +109,36 @@ it.each<[string, string, object, object]>([
     { action: "other", subject: holding('"to": "b"') },
   ],
   [
+    "a fetch that the agent cut short",
+    "gemini",
+    { kind: "fetch", title: 'Processing URLs and instructions from prompt: "Sum up ..."' },
+    { action: "other", note: holding("not shown") },
+  ],
+  [
+    "a move",
+    "codex",
+    { kind: "edit", content: [diff("/shop/to")], locations: [{ path: "/shop/from" }] },
+    { subject: "/shop/to\n/shop/from", note: holding("has no diff") },
+  ],
+  [
+    "a patch that deletes",
+    "codex",
+    { kind: "edit", content: [{ ...diff("/shop/a"), newText: "", _meta: { kind: "delete" } }] },
+    { note: "A file is deleted or emptied." },
+  ],
+  [
+    "a fetch that sends something",
+    "hermes",
+    { kind: "fetch", rawInput: { url: "https://example.com/", body: "all of it" } },
+    { action: "other", subject: holding("all of it") },
+  ],
+  [
+    "a command that counts as a read",
+    "hermes",
+    { kind: "read", locations: [{ path: "/shop/a" }], rawInput: { command: "sed -i 1d a" } },
+    { action: "other", subject: holding("sed -i") },
+  ],
+  [
     "every occurrence",
     "claude",
     { kind: "edit", content: [diff("/shop/a")], rawInput: { replace_all: true } },
@@ -133,13 +171,17 @@ it.each<[string, string, object, object]>([
   [
     "a read",
     "claude",
-    { kind: "read", locations: [{ path: "/etc/hosts" }] },
+    {
+      kind: "read",
+      locations: [{ path: "/etc/hosts" }],
+      rawInput: { file_path: "/etc/hosts", limit: 5 },
+    },
     { action: "read", subject: "/etc/hosts" },
   ],
   [
     "a fetch",
     "claude",
-    { kind: "fetch", rawInput: { url: "https://example.com/" } },
+    { kind: "fetch", rawInput: { url: "https://example.com/", prompt: "Sum up" } },
     { action: "url", subject: "https://example.com/" },
   ],
   [
@@ -185,8 +227,25 @@ it("a plan cannot be approved into another mode", () => {
   });
 });
 
-it("several ways to allow make a question, which takes only a listed answer", () => {
-  const { ask, pick } = prompt("agy", { title: "Which?" }, [
+it("several ways to allow a tool leave it a permission, with its arguments", () => {
+  const call = { kind: "other", title: "More access", rawInput: { write: ["/etc"] } };
+  expect(prompt("codex", call, ["allow_once", "allow_once"]).ask).toMatchObject({
+    kind: "permission",
+    subject: holding("/etc"),
+    note: "Once: Label 0",
+  });
+});
+
+it("a label that quotes a long command does not keep it from being allowed once", () => {
+  const command = `echo ${"x".repeat(5000)}`;
+  const options = optionsOf(KINDS).map((it) => ({ ...it, name: `Always ${command}` }));
+  const place = { agent: describedAgent("codex"), folder: "/shop" };
+  const { ask } = promptOf({ toolCallId: "1", ...run({ command }) }, options, place);
+  expect(ask.choices.map(({ meaning }) => meaning)).toEqual(["allow_once", "deny"]);
+});
+
+it("a question takes only a listed answer", () => {
+  const { ask, pick } = prompt("agy", { toolCallId: "interaction_1", title: "Which?" }, [
     "allow_once",
     "allow_once",
     "reject_once",

@@ -47,6 +47,13 @@ it("says why an agent did not start, and leaves nothing running", async () => {
 
   rig.write("agy", `throw new Error("no module")`);
   expect(await rig.order(START)).toEqual(failed(/^agy exited with code 1: Error: no module$/));
+  const long = `console.error("KEY=" + "x".repeat(20000)); process.exitCode = 1`;
+  rig.write("agy", long);
+  // Half a line could hold half a secret.
+  expect(await rig.order(START)).toEqual(failed(/^agy exited with code 1\.$/));
+  rmSync(rig.folder, { recursive: true });
+  expect(await rig.order(START)).toEqual(failed(/The folder .* is gone/));
+  mkdirSync(rig.folder);
   writeFileSync(join(rig.bin, "agy"), "#!/no/such/interpreter\n");
   expect(await rig.order(START)).toEqual(failed(/could not be run/));
   rmSync(join(rig.bin, "agy"));
@@ -67,9 +74,8 @@ it("gives up on a child that never answers, or does not stop", async () => {
 it("sets the asking mode again before each prompt, and sends none if that fails", async () => {
   const rig = await mountStandIn("cline");
   const { peer, conversation } = await rig.begin();
-  expect(peer.sent("session/set_config_option")).toMatchObject([
-    { configId: "auto_approve", type: "boolean", value: false },
-  ]);
+  const off = { configId: "auto_approve", type: "boolean", value: false };
+  expect(peer.sent("session/set_config_option")).toMatchObject([off, off]);
   peer.finish();
   await rig.turnEnd();
   rig.handlers["session/set_config_option"] = () => ({
@@ -79,6 +85,32 @@ it("sets the asking mode again before each prompt, and sends none if that fails"
     failed(/made to ask.*auto_approve/),
   );
   expect(rig.prompts()).toHaveLength(1);
+});
+
+it("sends no first prompt on a second try, after a change of model left it not asking", async () => {
+  const rig = await mountStandIn("claude");
+  const { conversation = "" } = await rig.order(START);
+  rig.handlers["session/set_mode"] = refuse(-32603, "Not with this model");
+  for (const model of ["big", undefined]) {
+    expect(await rig.order(promptOrder(conversation, "Go", { model }))).toEqual(
+      failed(/made to ask/),
+    );
+  }
+});
+
+it("shows nothing of an earlier call that had the same id", async () => {
+  const rig = await mountStandIn("opencode");
+  const { peer, conversation } = await rig.begin();
+  const run = (rawInput: object) => peer.ask({ toolCallId: "call_0", kind: "execute", rawInput });
+  run({ command: "ls", workdir: "/tmp" }).update({ status: "completed" });
+  run({ command: "rm -r build" });
+  expect((await rig.waitFor("rm -r build")).ask.folder).toBe(rig.folder);
+  run({ command: "never ends", workdir: "/tmp" });
+  await rig.waitFor("never ends");
+  await rig.stopTurn(conversation);
+  await rig.order(promptOrder(conversation, "Next"));
+  run({ command: "rm -r dist" });
+  expect((await rig.waitFor("rm -r dist")).ask.folder).toBe(rig.folder);
 });
 
 it("takes an answer as applied only once the agent is known to have read it", async () => {
@@ -242,27 +274,35 @@ it("runs a limited number of children: an idle one makes room, and working ones 
   expect(one.peer.closed).toBe(false);
 });
 
-it("ends a child that has nothing to do, and loads its session for the next prompt", async () => {
+it("ends a child that has nothing to do, and loads its session and model for the next prompt", async () => {
   const rig = await mountStandIn("claude", {}, { idleMs: 20 });
-  const { peer, conversation } = await rig.begin();
+  const { conversation = "" } = await rig.order(START);
+  await rig.order(promptOrder(conversation, "Begin", { model: "Big" }));
+  const peer = await rig.prompted("Begin");
   peer.finish();
   await expect.poll(() => peer.closed).toBe(true);
+  rig.handlers["session/load"] = refuse(-32002, "Resource not found");
+  expect(await rig.order(promptOrder(conversation, "Lost"))).toEqual(
+    failed(/could not load this conversation.*Resource not found/),
+  );
+  delete rig.handlers["session/load"];
   await rig.order(promptOrder(conversation, "Later"));
-  expect((await rig.prompted("Later")).sent("session/load")).toMatchObject([
-    { sessionId: conversation },
-  ]);
+  const later = await rig.prompted("Later");
+  expect(later.sent("session/load")).toMatchObject([{ sessionId: conversation }]);
+  expect(later.sent("session/set_config_option")).toMatchObject([{ value: "big" }]);
 });
 
-it("ends with the bridge, along with a command that the agent set apart", async () => {
+it("ends with the bridge, along with a command that is set apart and will not stop", async () => {
   const rig = await mountStandIn("claude");
   const pidFile = join(rig.folder, "pid");
-  const apart = `const { pid } = require("node:child_process").spawn("/bin/sleep", ["60"], { detached: true, stdio: "ignore" });
-    require("node:fs").writeFileSync("pid", String(pid));`;
+  const stubborn = "trap '' TERM; echo $$ > pid; exec /bin/sleep 60";
+  const apart = `require("node:child_process").spawn("/bin/sh", ["-c", "${stubborn}"], { detached: true, stdio: "ignore" });`;
   rig.write(
     "claude-agent-acp",
     apart + readFileSync(join(rig.bin, "claude-agent-acp"), "utf8").split("\n")[1],
   );
   const { peer } = await rig.begin();
+  await expect.poll(() => readFileSync(pidFile, "utf8")).toMatch(/\d/);
   const pids = [peer.process.pid, Number(readFileSync(pidFile, "utf8"))];
   expect(pids.filter(isRunning)).toEqual(pids);
   rig.adapter.stop();
@@ -289,6 +329,8 @@ it("a second bridge neither closes nor doubles what the first runs, and takes ov
   await rig.turnEnd();
   other.adapter.resume(conversation, turn);
   expect(other.events).toMatchObject([{ type: "turn_end", turn, end: "done" }]);
+  peer.askCommand("in the background");
+  expect((await other.adapter.look(await rig.waitFor("background"))).kind).toBe("unreadable");
   await other.order(promptOrder(conversation, "There"));
   (await rig.prompted("There")).finish();
   await other.turnEnd();

@@ -1,5 +1,5 @@
 // The real agents, started from Discord.
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { describedAgent } from "../../bridge/agents/registry.ts";
@@ -110,6 +110,23 @@ it.runIf(CHOSEN.includes("claude"))(
     await rig.discord.click(await rig.post("Touch the second file", /Expires/), "Proceed");
     await rig.card("touch after.txt");
     expect(readdirSync(rig.folder)).toEqual([".git"]);
+  },
+);
+
+it.runIf(CHOSEN.includes("claude"))(
+  "Claude Code runs a command in its card's folder, also after a cd",
+  async () => {
+    const rig = await startRig("claude");
+    mkdirSync(join(rig.folder, "inner"));
+    await rig.connect();
+    await rig.offered();
+    const prompt = rig.model.call("Bash", { command: "cd inner" }, "RUN[touch here.txt]");
+    await rig.discord.command("new", { options: { agent: "claude", prompt } });
+    const card = await rig.card("touch here.txt");
+    expect(card.content).toContain(`\`${rig.folder}\``);
+    await rig.discord.click(card, "Allow once");
+    await rig.post("**Done**");
+    expect(readdirSync(rig.folder)).toContain("here.txt");
   },
 );
 

@@ -16,14 +16,14 @@ const LASTING: Choice = { id: "lasting", meaning: "allow_lasting" };
 const DENY: Choice = { id: "deny", meaning: "deny" };
 const ANSWER: Choice = { id: "answer", meaning: "option" };
 
-/** Several ways to allow one of these do not make it a question. */
-const ACTS = ["execute", "edit", "delete", "move", "read", "fetch", "switch_mode"];
+/** A label can quote the whole command. One that long is not offered, as the note must hold it. */
+const LABEL_CHARS = LIMITS.fieldChars / 2;
 
 export function promptOf(call: Call, options: Option[], place: Place): Prompt {
   const ofKind = (kind: string): Option[] => options.filter((option) => option.kind === kind);
   const allows = ofKind("allow_once");
   const denial = { meaning: "deny", option: ofKind("reject_once")[0] } as const;
-  if (allows.length > 1 && !ACTS.includes(call.kind ?? "")) {
+  if (allows.length > 0 && place.agent.acp.isQuestion?.(call)) {
     return {
       ask: orDenyOnly(questionOf(call, allows, place.folder)),
       pick({ choice, answers }) {
@@ -38,7 +38,10 @@ export function promptOf(call: Call, options: Option[], place: Place): Prompt {
   const shown = shownOf(call, place);
   const [once] = allows;
   // There, "always" would leave the asking mode.
-  const lasting = call.kind === "switch_mode" ? undefined : ofKind("allow_always")[0];
+  const lasting =
+    call.kind === "switch_mode"
+      ? undefined
+      : ofKind("allow_always").find(({ name }) => name.length <= LABEL_CHARS);
   const offers = [
     ...(once && shown.subject !== "" ? [{ ...ONCE, option: once }] : []),
     ...(lasting && shown.subject !== "" ? [{ ...LASTING, option: lasting }] : []),

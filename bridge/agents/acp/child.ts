@@ -1,9 +1,11 @@
 import { spawn, spawnSync, type ChildProcessWithoutNullStreams } from "node:child_process";
 import { join } from "node:path";
+import { stripVTControlCharacters } from "node:util";
 import { CHILD_MARK, type PartContext } from "../description.ts";
 
 const WINDOWS = process.platform === "win32";
-const GRACE_MS = 3000;
+const GRACE_MS = 2000;
+const TOOL_MS = 3000;
 const STDERR_CHARS = 16_000;
 
 /** An agent's process, with whatever it has started. */
@@ -48,8 +50,9 @@ export class Child {
 
   /** The line that most likely says why it failed. Whole, so that masking can recognise a secret. */
   lastWords(): string {
-    const lines = this.stderr
+    const lines = stripVTControlCharacters(this.stderr)
       .split(/\r?\n/)
+      .slice(this.stderr.length < STDERR_CHARS ? 0 : 1)
       .filter((line) => /\S/.test(line) && !/^\s+at /.test(line));
     const last = this.process.exitCode ? lines.at(-1) : undefined;
     return (lines.slice(-20).findLast((line) => /error/i.test(line)) ?? last ?? "").trim();
@@ -67,26 +70,33 @@ export class Child {
     // Some agents give each command a process group of its own, and leave it running.
     const targets = [-pid, ...(running ? descendantsOf(pid) : [])];
     stdin.destroy();
-    for (const target of targets) signal(target, "SIGTERM");
-    const timer = setTimeout(() => signal(-pid, "SIGKILL"), GRACE_MS).unref();
-    // Once it has gone, its id may be given to a stranger.
-    void this.exited.then(() => clearTimeout(timer));
+    killLater(targets.filter(askToEnd));
   }
 }
 
-function signal(pid: number, name: NodeJS.Signals): void {
+/** False if it has gone already. */
+function askToEnd(pid: number): boolean {
   try {
-    process.kill(pid, name);
+    return process.kill(pid, "SIGTERM");
   } catch {
-    // It has gone already.
+    return false;
   }
+}
+
+/** From a process of its own, since the bridge may exit long before the time is up. */
+function killLater(pids: number[]): void {
+  if (pids.length === 0) return;
+  const script = `sleep ${GRACE_MS / 1000}; kill -s KILL -- ${pids.join(" ")}`;
+  spawn("/bin/sh", ["-c", script], { cwd: "/", detached: true, stdio: "ignore" })
+    .on("error", () => {})
+    .unref();
 }
 
 /** Synchronous, like the next, because the bridge may be about to exit. */
 function descendantsOf(root: number): number[] {
   const { stdout } = spawnSync("/bin/ps", ["-A", "-o", "ppid=,pid="], {
     encoding: "utf8",
-    timeout: GRACE_MS,
+    timeout: TOOL_MS,
   });
   const rows = [...(stdout ?? "").matchAll(/(\d+) +(\d+)/g)];
   const found = new Set([root]);
@@ -98,5 +108,5 @@ function descendantsOf(root: number): number[] {
 
 function endTreeOnWindows(pid: number): void {
   const taskkill = join(process.env.SystemRoot ?? "C:\\Windows", "System32", "taskkill.exe");
-  spawnSync(taskkill, ["/pid", String(pid), "/T", "/F"], { windowsHide: true, timeout: GRACE_MS });
+  spawnSync(taskkill, ["/pid", String(pid), "/T", "/F"], { windowsHide: true, timeout: TOOL_MS });
 }

@@ -21,7 +21,7 @@ import { contentOf } from "./content.ts";
 import { explain } from "./failure.ts";
 import { acpId } from "./ids.ts";
 import type { Pool } from "./pool.ts";
-import { isMidTurn, Records, type Stored } from "./records.ts";
+import { hasChild, Records, type Stored } from "./records.ts";
 import { Session, type Keeper } from "./session.ts";
 import { modelsIn } from "./settings.ts";
 
@@ -69,7 +69,8 @@ export class AcpPart implements Adapter {
     if (ending) return { kind: "ended", ending };
     const waiting = this.sessionOf(conversation)?.permissions.look(wait);
     if (waiting) return waiting;
-    const owner = this.runningElsewhere(conversation)?.child?.run;
+    // Work in the background can ask between turns.
+    const owner = this.heldElsewhere(conversation)?.child?.run;
     if (owner && wait.startsWith(acpId(owner))) return { kind: "unreadable", detail: ELSEWHERE };
     return { kind: "ended", ending: { kind: "gone" } };
   }
@@ -226,9 +227,14 @@ export class AcpPart implements Adapter {
 
   /** The record, while a turn goes on in a child that is not this bridge's. */
   private runningElsewhere(conversation: string): Stored | undefined {
+    const record = this.heldElsewhere(conversation);
+    return record?.turn && !record.turn.end ? record : undefined;
+  }
+
+  private heldElsewhere(conversation: string): Stored | undefined {
     const record = this.records.read(conversation);
     const ours = record?.child?.run === this.sessionOf(conversation)?.run;
-    return record && !ours && isMidTurn(record) ? record : undefined;
+    return record && !ours && hasChild(record) ? record : undefined;
   }
 
   private waitEnded(id: WaitId, ending: Ending): void {

@@ -13,6 +13,8 @@ const Stored = z.object({
   session: z.string().optional(),
   /** Where a terminal started it, which may be inside the workspace. Agents load it only there. */
   folder: z.string().optional(),
+  /** The one that was last chosen from afar. An agent may forget it with its process. */
+  model: z.string().optional(),
   /** The process that ran its latest turn, and its parent. */
   child: z
     .object({ run: z.string(), pid: z.int().min(1), bridge: z.int().min(1), at: z.number() })
@@ -56,10 +58,10 @@ export class Records {
   }
 }
 
-/** Whether its latest turn is still going on, in some bridge's child. */
-export function isMidTurn({ child, turn }: Stored): boolean {
+/** Whether the child that ran its latest turn still runs, under its bridge. */
+export function hasChild({ child }: Stored): boolean {
   const startedUpAt = Date.now() - uptime() * SECOND_MS;
-  if (!child || !turn || turn.end || child.at < startedUpAt) return false;
+  if (!child || child.at < startedUpAt) return false;
   try {
     // One id may have passed to a stranger, but hardly both.
     return process.kill(child.pid, 0) && process.kill(child.bridge, 0);

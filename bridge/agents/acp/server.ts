@@ -2,6 +2,7 @@ import { Id } from "../../../protocol/request.ts";
 import type { PartContext } from "../description.ts";
 import { Child } from "./child.ts";
 import type { Connection } from "./connection.ts";
+import { explain } from "./failure.ts";
 import type { Request } from "./settings.ts";
 import { RpcError, Settings, Stopped } from "./wire.ts";
 
@@ -55,7 +56,12 @@ export class Server {
     if (!agentCapabilities.loadSession)
       throw new Error(`${agent.name} cannot resume a conversation.`);
     this.session = session;
-    this.settings = await this.request("session/load", place, Settings);
+    this.settings = await this.request("session/load", place, Settings).catch((error: unknown) => {
+      const why = explain(error, agent);
+      throw new Error(
+        `${agent.name} could not load this conversation. /new starts another. ${why}`,
+      );
+    });
   }
 
   readonly request: Request = (method, params, schema) =>

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { existsSync } from "node:fs";
 import type { ConversationEvent, Failure, TurnEnd } from "../../../protocol/conversation.ts";
 import { messageOf } from "../../../protocol/parse.ts";
 import { Timer } from "../../timer.ts";
@@ -11,7 +12,7 @@ import { Permissions } from "./permissions.ts";
 import type { Member, Pool } from "./pool.ts";
 import type { Records, Stored } from "./records.ts";
 import { Server } from "./server.ts";
-import { makeItAsk, setModel } from "./settings.ts";
+import { makeItAsk, modelsIn, setModel } from "./settings.ts";
 import { shownOf } from "./shown.ts";
 import { Transcript } from "./transcript.ts";
 import type { Update } from "./wire.ts";
@@ -97,6 +98,8 @@ export class Session implements Member {
     const { context } = this;
     const { pool } = this.keeper;
     return this.whilePreparing(async () => {
+      // Starting it would fail as if the program were missing.
+      if (!existsSync(context.folder)) throw new Error(`The folder ${context.folder} is gone.`);
       pool.join(this);
       // Loaded only now, so that a machine that starts no agent pays nothing for it.
       const { Connection } = await import("./connection.ts");
@@ -109,6 +112,10 @@ export class Session implements Member {
       ));
       void server.ended.then(({ message }) => this.end(message));
       await server.open(this.record.session);
+      const { model } = this.record;
+      if (model !== undefined && modelsIn(server.settings).some(({ id }) => id === model)) {
+        await setModel(server.request, server.settings, model);
+      }
       await makeItAsk(server.request, context.agent);
       this.conversation ||= server.session;
       return server;
@@ -123,9 +130,10 @@ export class Session implements Member {
     return this.whilePreparing(async () => {
       const { server } = this;
       if (!server) throw new Error("The agent has not started.");
-      if (model !== undefined) await setModel(server.request, server.settings, model);
-      // Just after opening, it has been done.
-      if (this.prompted || model !== undefined) await makeItAsk(server.request, this.context.agent);
+      if (model !== undefined) {
+        this.record.model = await setModel(server.request, server.settings, model);
+      }
+      await makeItAsk(server.request, this.context.agent);
       return server;
     });
   }
@@ -188,7 +196,7 @@ export class Session implements Member {
       onPermission: async (requestId, { toolCall, options }) => {
         if (!this.prompted || this.ended || this.turn?.stopAsked) return undefined;
         return this.permissions.ask(requestId, {
-          toolCall: this.transcript.call(toolCall),
+          toolCall: this.transcript.call(toolCall, true),
           options,
         });
       },

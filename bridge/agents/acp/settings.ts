@@ -32,11 +32,12 @@ export function modelsIn({ configOptions, models }: Settings): Model[] {
     .map(({ id, label }) => ({ id, label: label.trim() || id }));
 }
 
+/** Gives its id. */
 export async function setModel(
   request: Request,
   settings: Settings,
   wanted: string,
-): Promise<void> {
+): Promise<string> {
   const models = modelsIn(settings);
   const model =
     models.find(({ id }) => id === wanted) ??
@@ -45,6 +46,7 @@ export async function setModel(
   const option = settings.configOptions?.find(({ category }) => category === "model");
   if (option) await setOption(request, option.id, model.id);
   else await request("session/set_model", { modelId: model.id }, z.unknown());
+  return model.id;
 }
 
 async function setOption(

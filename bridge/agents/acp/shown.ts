@@ -4,15 +4,16 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import * as z from "zod";
 import type { Ask } from "../../../protocol/request.ts";
+import { MOVE, parseShell } from "../../../protocol/shell.ts";
 import { changesOf, type TextEdit } from "../changes.ts";
-import { Fields, textIn, type Call } from "./wire.ts";
+import { Fields, textIn, type Call, type Diff } from "./wire.ts";
 
 export type Shown = Pick<Ask, "action" | "subject"> & Partial<Omit<Ask, "choices">>;
 
 export type Describe = (call: Call, folder: string) => Partial<Shown> | undefined;
 
 export interface Place {
-  agent: { acp: { describe?: Describe } };
+  agent: { acp: { describe?: Describe; isQuestion?(call: Call): boolean } };
   folder: string;
 }
 
@@ -25,6 +26,8 @@ const Command = z.looseObject({
 });
 /** Arguments that change nothing about what a command does. */
 const ASIDES = ["description", "justification", "reason", "timeout", "run_in_background"];
+/** Those that only say how much of a file or a page is wanted, and in what form. */
+const EXCERPTS = ["offset", "limit", "pages", "prompt", "format"];
 const Plan = z.object({ plan: z.string() });
 const Address = z.object({ url: z.string() });
 
@@ -45,7 +48,7 @@ export function onPaths(
 }
 
 export function writing(
-  edits: TextEdit[],
+  edits: (TextEdit & Pick<Diff, "_meta">)[],
   folder: string,
   others: string[] = [],
 ): Shown | undefined {
@@ -54,11 +57,15 @@ export function writing(
   const replaces = edits.some(
     ({ path, oldText }) => typeof oldText !== "string" && existsSync(resolve(folder, path)),
   );
-  return {
-    ...shown,
-    changes: changesOf(edits, folder),
-    note: replaces ? "The file exists, and is replaced." : undefined,
-  };
+  const diffed = new Set(edits.map(({ path }) => resolve(folder, path)));
+  const notes = [
+    replaces && "The file exists, and is replaced.",
+    edits.some(({ _meta }) => _meta?.kind === "delete") && "A file is deleted or emptied.",
+    others.some((path) => !diffed.has(resolve(folder, path))) &&
+      "A path has no diff: it is moved, or changed unseen.",
+  ];
+  const note = notes.filter(Boolean).join(" ") || undefined;
+  return { ...shown, changes: changesOf(edits, folder), note };
 }
 
 function plainly(call: Call, folder: string, known: Partial<Shown>): Shown | undefined {
@@ -70,9 +77,11 @@ function plainly(call: Call, folder: string, known: Partial<Shown>): Shown | und
     case "edit":
       return writing(diffsIn(call), folder, paths);
     case "read":
-      return onPaths("read", paths, folder);
+      return saysNoMoreThan(call, paths, folder) ? onPaths("read", paths, folder) : undefined;
     case "fetch":
-      return url ? { action: "url", subject: url } : undefined;
+      return url && saysNoMoreThan(call, [url], folder)
+        ? { action: "url", subject: url }
+        : undefined;
     case "switch_mode": {
       const plan = Plan.safeParse(call.rawInput).data?.plan ?? textIn(call);
       return plan ? { kind: "plan", action: "other", subject: plan } : undefined;
@@ -85,7 +94,8 @@ function plainly(call: Call, folder: string, known: Partial<Shown>): Shown | und
 /** Never `tool`: an agent's own tools for patches and subagents arrive looking like any other. */
 function asItIs(call: Call, folder: string): Shown {
   const diffs = diffsIn(call);
-  const parts = [call.title ?? call.name, jsonOf(call.rawInput) || textIn(call), ...pathsIn(call)];
+  const paths = new Set([...pathsIn(call), ...diffs.map(({ path }) => path)]);
+  const parts = [call.title ?? call.name, jsonOf(call.rawInput) || textIn(call), ...paths];
   const changes = diffs.length > 0 ? changesOf(diffs, folder) : undefined;
   return { action: "other", subject: parts.filter(Boolean).join("\n"), changes };
 }
@@ -94,15 +104,46 @@ function commandOf(call: Call, folder: string, { unsandboxed }: Partial<Shown>):
   const input = Command.safeParse(call.rawInput).data;
   if (!input) return undefined;
   const { command, commands = [], cwd, workdir, ...rest } = input;
-  const subject = [command ?? [], commands].flat().join("\n");
+  const all = [command ?? [], commands].flat();
+  const subject = all.join("\n");
+  if (all.length > 1 && !readAsOne(all)) return undefined;
   // The argument by which an agent leaves its sandbox is accounted for once that is known.
   const isAside = (key: string): boolean =>
     ASIDES.includes(key) || (unsandboxed !== undefined && /sandbox/i.test(key));
   if (subject === "" || !Object.keys(rest).every(isAside)) return undefined;
-  return { action: "command", subject, folder: resolve(folder, cwd ?? "", workdir ?? "") };
+  return {
+    action: "command",
+    subject,
+    folder: resolve(folder, cwd ?? "", workdir ?? ""),
+    note: all.length > 1 ? `These are ${all.length} commands, each in its own shell.` : undefined,
+  };
 }
 
-function diffsIn({ content = [] }: Call): TextEdit[] {
+/**
+ * Whether commands that run apart mean the same on consecutive lines. An open quote would hide the
+ * next one, and a `cd` would seem to move it.
+ */
+function readAsOne(commands: string[]): boolean {
+  return commands.slice(0, -1).every((line) => {
+    const words = parseShell(line)?.commands.flatMap((command) => command.words);
+    return words && !/\\\s*$/.test(line) && !words.some(({ text }) => MOVE.test(text));
+  });
+}
+
+/** Whether each argument is one of those that are shown, or changes nothing. */
+function saysNoMoreThan({ rawInput }: Call, shown: string[], folder: string): boolean {
+  const fields = Fields.safeParse(rawInput ?? {}).data;
+  const isShown = (value: unknown): boolean =>
+    typeof value === "string" && (shown.includes(value) || shown.includes(resolve(folder, value)));
+  return (
+    fields !== undefined &&
+    Object.entries(fields).every(
+      ([key, value]) => ASIDES.includes(key) || EXCERPTS.includes(key) || isShown(value),
+    )
+  );
+}
+
+function diffsIn({ content = [] }: Call): Diff[] {
   return content.filter((part) => part.type === "diff");
 }
 

@@ -52,6 +52,8 @@ export class Transcript {
 
   startTurn(): void {
     this.flush();
+    this.calls.clear();
+    this.allowed.clear();
     [this.inTurn, this.editsAreOld, this.task, this.tool] = [true, true, "", ""];
   }
 
@@ -64,14 +66,17 @@ export class Transcript {
     if (update.sessionUpdate === "agent_message_chunk")
       this.say(update.content.text, update.messageId ?? undefined);
     else if (update.sessionUpdate === "plan") this.plan(update.entries);
-    else this.call(update);
+    else this.call(update, update.sessionUpdate === "tool_call");
     if (this.inTurn) this.teller.progress({ task: this.task, tool: this.tool, text: this.text });
   }
 
-  /** Gives all that is known of the call. */
-  call(update: Call): Call {
+  /** Gives all that is known of the call. `opens` if the update is one that a call can start with. */
+  call(update: Call, opens: boolean): Call {
     const { toolCallId } = update;
-    const known = this.calls.get(toolCallId);
+    const earlier = this.calls.get(toolCallId);
+    // Ids come from the model, and some models give every call the same one.
+    const isNew = (opens || update.status !== undefined) && !isOver(update);
+    const known = earlier && isOver(earlier) && isNew ? undefined : earlier;
     const call = merged(known, update);
     // What led up to a call is posted before the call's card.
     if (!known) this.flush();

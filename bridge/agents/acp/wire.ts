@@ -15,14 +15,19 @@ function some<T>(schema: z.ZodType<T>): z.ZodType<T[]> {
 
 const Text = z.object({ type: z.literal("text"), text: z.string() });
 
+const Diff = z.object({
+  type: z.literal("diff"),
+  path: z.string(),
+  oldText: z.string().nullish(),
+  newText: z.string(),
+  /** Nothing else tells the removal of a whole file from that of a part. */
+  _meta: maybe(z.object({ kind: z.string() })).optional(),
+});
+export type Diff = z.infer<typeof Diff>;
+
 const Content = z.discriminatedUnion("type", [
   z.object({ type: z.literal("content"), content: Text }),
-  z.object({
-    type: z.literal("diff"),
-    path: z.string(),
-    oldText: z.string().nullish(),
-    newText: z.string(),
-  }),
+  Diff,
 ]);
 
 export const Call = z.object({

@@ -24,6 +24,8 @@ export const agy: Description = {
     asking: { mode: "default" },
     // Earlier builds could hang on a second approval, and forget the mode on loading.
     minVersion: "1.5.4",
+    isQuestion: ({ toolCallId }) => toolCallId.startsWith("interaction_"),
+    asksAbout: "What its `default` mode asks, and multiple-choice questions",
     install: "Install agy 1.5.4 or later with Google's installer.",
     signIn: "Run `agy acp --login` on that machine.",
     warning:

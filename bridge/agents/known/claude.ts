@@ -20,6 +20,8 @@ export const claude: Description = {
     asking: {
       // It starts in `auto`, which runs commands without asking.
       mode: "default",
+      // Otherwise a `cd`, which it runs unasked, moves every later command from its card's folder.
+      env: { CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR: "1" },
       // The model can enter plan mode by itself, where a classifier would answer in our place.
       meta: { claudeCode: { options: { settings: { useAutoModeDuringPlan: false } } } },
     },
@@ -29,6 +31,7 @@ export const claude: Description = {
       if (input?.replace_all) return { note: "Every occurrence is replaced." };
       return input?.dangerouslyDisableSandbox ? { unsandboxed: true } : undefined;
     },
+    asksAbout: "Commands, edits, fetches, plans, reads outside the folder",
     install: "Run `npm install -g @agentclientprotocol/claude-agent-acp`.",
     signIn: "Set ANTHROPIC_API_KEY where the bridge runs.",
   },

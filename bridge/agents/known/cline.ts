@@ -26,6 +26,7 @@ export const cline: Description = {
     args: ["--acp"],
     asking: { mode: "act", options: { auto_approve: false } },
     describe: describeCall,
+    asksAbout: "Each tool",
     install: "Run `npm install -g cline`.",
     signIn:
       "Run `cline auth` there, or set CLINE_PROVIDER and CLINE_API_KEY where the bridge runs.",

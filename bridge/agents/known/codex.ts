@@ -19,6 +19,7 @@ export const codex: Description = {
     asking: { mode: "read-only" },
     // What can run in its sandbox, it runs without asking.
     describe: ({ kind }) => (kind === "execute" ? { unsandboxed: true } : undefined),
+    asksAbout: "Edits, and commands that leave its read-only sandbox",
     install: "Run `npm install -g @agentclientprotocol/codex-acp`.",
     signIn: "Run `codex login` on that machine.",
   },

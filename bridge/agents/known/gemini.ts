@@ -21,11 +21,15 @@ export const gemini: Description = {
     asking: { mode: "default" },
     // It sends no arguments. The title is the command, and the text starts with where it runs.
     describe(call, folder) {
+      if (call.kind === "fetch" && call.title?.endsWith('..."')) {
+        return { note: "Gemini CLI cut this short. It may fetch addresses that are not shown." };
+      }
       const here = textIn(call).startsWith(`[current working directory ${folder}]`);
       return call.kind === "execute" && here
         ? { action: "command", subject: call.title ?? "" }
         : undefined;
     },
+    asksAbout: "Commands, edits and fetches",
     install: "Run `npm install -g @google/gemini-cli`.",
     signIn: "Set GEMINI_API_KEY where the bridge runs.",
   },

@@ -12,10 +12,10 @@ export const hermes: Description = {
   acp: {
     command: "hermes",
     args: ["acp"],
-    // It always asks, but only about the commands that it rates dangerous.
     asking: {},
     // Just under the default of its `approvals.timeout`.
     patienceMs: 295_000,
+    asksAbout: "Only the commands that it rates dangerous",
     install: "Install Hermes with its `acp` extra, and test that with `hermes acp --check`.",
     signIn: "Run `hermes` on that machine, and choose a provider.",
   },

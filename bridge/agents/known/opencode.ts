@@ -23,6 +23,7 @@ export const opencode: Description = {
         }),
       },
     },
+    asksAbout: "Commands, edits and fetches",
     install: "Run `npm install -g opencode-ai`.",
     signIn: "Run `opencode auth login` on that machine.",
   },
