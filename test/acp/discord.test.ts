@@ -44,6 +44,8 @@ it("beside the editor's agent, the others are silent until they are named", asyn
   expect((await rig.begin({ agent: "codex", prompt: "Hi" })).content).toMatch(
     /Nothing was sent.*`codex`[^]*`cline`/,
   );
+  // The form could not carry it.
+  expect((await rig.begin({ agent: "claude", model: "big" })).content).toMatch(/needs a `prompt:`/);
   expect(rig.peers).toEqual([]);
 
   await discord.submit(

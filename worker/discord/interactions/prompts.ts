@@ -32,6 +32,9 @@ export async function startNew(act: Act, context: Context): Promise<Reply> {
   const agent = inForm || optionOf(act, "agent");
   const prompt = promptOf(act, context);
   if (!prompt && act.type === TYPE.form) return privately("Nothing was sent: the form was blank.");
+  if (!prompt && optionOf(act, "model") !== undefined) {
+    return privately("Nothing was sent: `model:` needs a `prompt:` in the same command.");
+  }
   const askFor = (id = ""): Reply =>
     form(NEW_FORM + id, { title: "New conversation", ...PROMPT_FORM });
   if (!prompt && agent === undefined) return askFor();
