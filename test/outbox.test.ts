@@ -152,7 +152,7 @@ it("Discord's own limits are kept without one 429, and no run makes over 40 call
   const busy = await start({ instruments: true });
   for (let index = 0; index < 45; index++) busy.bridge.send(waiting(`make ${index}`));
   await expect.poll(() => busy.cards()).toHaveLength(45);
-  expect((await busy.counts()).mostCallsInAlarm).toSatisfy((calls) => calls > 20 && calls <= 40);
+  expect((await busy.usage()).mostCalls).toSatisfy((calls) => calls > 20 && calls <= 40);
 });
 
 it("a stalled call holds up neither another thread nor a click", async () => {

@@ -9,7 +9,6 @@ const options = { instruments: true, timing: { tickMs: 50 } };
 it("an idle project hibernates through its heartbeats, and its card then works once", async () => {
   const desk = await startDesk({ instruments: true, timing: { heartbeatMs: 500 } });
   const { wait, card } = await desk.ask("make");
-  await expect.poll(async () => (await desk.counts()).mostCallsInAlarm).toBeGreaterThan(0);
   const pongs = desk.wire.count("pong");
   const before = await desk.counts();
 
@@ -53,7 +52,7 @@ it("a request expires after 7 days, and is forgotten after 30 more", async () =>
   expect((await desk.discord.click(card, "Allow once")).message?.content).toMatch(
     /no longer on record/,
   );
-  expect(await desk.stored()).toMatchObject([{ rows: { interactions: 1 } }]);
+  expect(await desk.stored()).toMatchObject([{ rows: { interactions: 0 } }]);
   expect(wait.ran).toBe(0);
 });
 

@@ -15,6 +15,7 @@ export interface Storage {
 }
 
 const Version = z.object({ version: z.int() });
+const Stored = z.record(z.string(), z.unknown());
 const Due = z.object({ due: z.number().nullable() });
 
 export class Database {
@@ -56,6 +57,18 @@ export class Database {
   /** The `due` column of the first row, or Infinity: "never" needs no special case. */
   due(query: string, ...values: Value[]): number {
     return this.first(Due, query, ...values)?.due ?? Infinity;
+  }
+
+  /** Sets only the columns that differ: an index is billed a row whenever its column is set. */
+  save(table: string, row: { id: string } & Record<string, Value>): void {
+    const before = this.first(Stored, `SELECT * FROM ${table} WHERE id = ?`, row.id);
+    const changed = Object.entries(row).filter(([name, value]) => before?.[name] !== value);
+    if (changed.length === 0) return;
+    const names = changed.map(([name]) => name).join();
+    const [marks, values] = [changed.map(() => "?").join(), changed.map(([, value]) => value)];
+    if (before)
+      this.run(`UPDATE ${table} SET (${names}) = (${marks}) WHERE id = ?`, ...values, row.id);
+    else this.run(`INSERT INTO ${table} (${names}) VALUES (${marks})`, ...values);
   }
 
   /** Empties every table but those named, so that one added later is not overlooked. */

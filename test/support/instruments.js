@@ -9,8 +9,27 @@ const offsetAt = (time) => jumps.reduce((sum, { at, ms }) => sum + (at <= time ?
 const offset = () => offsetAt(Infinity);
 Date.now = () => realNow() + offset();
 
+/** A short sleep ends when the clock jumps past it. A call's time-out does not, as the call is real. */
+const sleeps = new Set();
+const realSetTimeout = setTimeout;
+const realClearTimeout = clearTimeout;
+globalThis.setTimeout = (run, ms) => {
+  if (ms > 2000) return realSetTimeout(run, ms);
+  const sleep = { at: Date.now() + ms };
+  void new Promise((end) => (sleep.timer = realSetTimeout((sleep.end = end), ms))).then(() => {
+    realClearTimeout(sleep.timer);
+    if (sleeps.delete(sleep)) run();
+  });
+  sleeps.add(sleep);
+  return sleep;
+};
+globalThis.clearTimeout = (timer) => {
+  sleeps.delete(timer);
+  realClearTimeout(timer?.timer ?? timer);
+};
+
 const projects = new Set();
-const counts = { constructed: 0, frames: 0, alarms: 0, requests: 0, mostCallsInAlarm: 0 };
+const counts = { constructed: 0, frames: 0, alarms: 0, requests: 0 };
 
 export const Directory = metered("Directory", real.Directory);
 
@@ -52,11 +71,28 @@ export class Project extends onMovedClock(metered("Project", real.Project)) {
     return super.webSocketMessage(...args);
   }
 
-  async alarm() {
+  alarm() {
     counts.alarms += 1;
-    const before = usage.calls;
-    await super.alarm();
-    counts.mostCallsInAlarm = Math.max(counts.mostCallsInAlarm, usage.calls - before);
+    return super.alarm();
+  }
+
+  /** Copies a finished request, with its card, until so many are stored. */
+  fill(total) {
+    const { id, have } = this.exec(
+      "SELECT min(id) id, count(*) have FROM requests WHERE NOT live",
+    ).one();
+    const copy = (table, key, changes) => {
+      const { columnNames } = this.exec(`SELECT * FROM ${table} LIMIT 0`);
+      this.exec(
+        `WITH RECURSIVE copies (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < ?2)
+         INSERT INTO ${table} SELECT ${columnNames.map((name) => changes[name] ?? name).join()}
+         FROM copies, ${table} WHERE ${key} = ?1`,
+        id,
+        total - have,
+      );
+    };
+    copy("requests", "id", { id: "n || id", wait: "n || wait" });
+    copy("messages", "key", { key: "n || key" });
   }
 
   async stored() {
@@ -77,9 +113,14 @@ export default {
     if (pathname === "/instruments/stored") {
       return Response.json(await Promise.all(stubs.map((stub) => stub.stored())));
     }
+    if (pathname === "/instruments/fill") {
+      const total = Number(searchParams.get("requests"));
+      return Response.json(await Promise.all(stubs.map((stub) => stub.fill(total))));
+    }
     if (pathname === "/instruments/jump") {
       const ms = Number(searchParams.get("ms"));
       jumps.push({ at: realNow(), ms });
+      for (const { at, end } of sleeps) if (at <= Date.now()) end();
       const timed = [...stubs, env.READER.getByName("reader")];
       return Response.json(await Promise.all(timed.map((stub) => stub.jumped(ms))));
     }

@@ -4,6 +4,7 @@ import type {
   RESTPatchAPIChannelMessageJSONBody,
 } from "discord-api-types/v10";
 import * as z from "zod";
+import { visible } from "../../protocol/text.ts";
 
 type Row = APIActionRowComponent<APIComponentInMessageActionRow>;
 
@@ -33,7 +34,10 @@ export const Message = z.object({
   ping: z.array(z.string()),
   menu: Menu.optional(),
   buttons: z.array(Button),
-  file: z.object({ name: z.string(), text: z.string() }).optional(),
+  /** With `visible`, hidden characters are escaped as it is sent: a row has no room for that. */
+  file: z
+    .object({ name: z.string(), text: z.string(), visible: z.boolean().optional() })
+    .optional(),
 });
 export type Message = z.infer<typeof Message>;
 
@@ -90,7 +94,7 @@ export function editPayload(message: Message): Payload {
     attachments: file ? [{ id: "0", filename: file.name }] : [],
     flags: FLAG.noPreviews,
   } satisfies RESTPatchAPIChannelMessageJSONBody;
-  return { json, file };
+  return { json, file: file?.visible ? { name: file.name, text: visible(file.text) } : file };
 }
 
 export function createPayload(message: Message, nonce: string): Payload {

@@ -12,7 +12,7 @@ const UNIT = { rowsRead: 50, chars: 4096 };
 const UNITS_TO_POST = 8;
 /** Shares of the quota. The pool grows through the day, so a project is slowed and never cut off. */
 const POOL = { atOnce: 0.8, byNight: 0.15 };
-const SAVE_EVERY = 1 / 2000;
+const SAVE_EVERY = 1 / 500;
 const SHARE_EVERY = 1 / 100;
 const DAY_PAUSE_MS = 10 * MINUTE_MS;
 

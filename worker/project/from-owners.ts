@@ -143,6 +143,7 @@ export class FromOwners {
       if (!row || !fresh || !parts.project.firstSight(`${asked}f`, parts.now())) return false;
       const at = parts.now() + FAREWELL_MS;
       parts.project.forget(parts.now());
+      parts.outbox.cleared();
       stores.chores.dropViewers();
       if (row.channel_id !== null) stores.chores.deleteChannel(row.channel_id, at);
       return true;

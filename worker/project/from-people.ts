@@ -51,10 +51,10 @@ export class FromPeople {
   click(click: Click): ClickResult {
     const { rules } = this;
     return rules.transact(() => {
-      if (!rules.parts.project.firstSight(click.interaction, rules.parts.now()))
-        return { kind: "taken" };
       const { verb, target } = click.press;
       if (verb !== "unqueue" && verb !== "anyway") return rules.requests.click(click);
+      if (!rules.parts.project.firstSight(click.interaction, rules.parts.now()))
+        return { kind: "taken" };
       const { user, roles } = click;
       return { kind: rules.commands.press(target, verb, { user, roles }) ? "taken" : "unknown" };
     });

@@ -1,6 +1,9 @@
 import { RATE_LIMITS_TABLE } from "../discord/limiter.ts";
 
-/** Append only: a released entry never changes. */
+/**
+ * Append only: a released entry never changes. An index entry is billed as a row written, which is
+ * the free plan's tightest quota, so see `npm run bench -- day --explain` before adding one.
+ */
 export const MIGRATIONS = [
   `
   CREATE TABLE project (
@@ -37,7 +40,6 @@ export const MIGRATIONS = [
     body TEXT NOT NULL,
     UNIQUE (conversation, wait)
   );
-  CREATE INDEX requests_due ON requests (due_at);
   CREATE INDEX requests_live ON requests (conversation, blocks) WHERE live = 1;
 
   CREATE TABLE commands (
@@ -54,15 +56,13 @@ export const MIGRATIONS = [
     key TEXT PRIMARY KEY,
     name TEXT NOT NULL,
     discord_id TEXT,
-    retry_at INTEGER NOT NULL DEFAULT 0,
-    due_at INTEGER
+    retry_at INTEGER NOT NULL DEFAULT 0
   ) WITHOUT ROWID;
-  CREATE INDEX threads_due ON threads (due_at) WHERE due_at IS NOT NULL;
   CREATE INDEX threads_discord ON threads (discord_id) WHERE discord_id IS NOT NULL;
   CREATE TABLE messages (
-    position INTEGER PRIMARY KEY,
-    key TEXT NOT NULL UNIQUE,
+    key TEXT PRIMARY KEY,
     thread TEXT NOT NULL,
+    position INTEGER NOT NULL,
     keep INTEGER NOT NULL,
     expires_at INTEGER,
     version INTEGER NOT NULL DEFAULT 1,
@@ -78,9 +78,9 @@ export const MIGRATIONS = [
     problem TEXT,
     problem_at INTEGER,
     message TEXT NOT NULL
-  );
-  CREATE INDEX messages_due ON messages (thread, due_at);
-  CREATE INDEX messages_expiry ON messages (expires_at) WHERE expires_at IS NOT NULL;
+  ) WITHOUT ROWID;
+  CREATE INDEX messages_due ON messages (thread, due_at, position) WHERE due_at IS NOT NULL;
+  CREATE TABLE sweeps (at INTEGER PRIMARY KEY);
   CREATE INDEX messages_problem ON messages (problem_at) WHERE problem_at IS NOT NULL;
   CREATE TABLE chores (
     channel TEXT NOT NULL,

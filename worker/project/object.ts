@@ -21,6 +21,7 @@ import type { Prompt } from "./commands/store.ts";
 import { FromMachines } from "./from-machines.ts";
 import { FromOwners, type Order, type Standing } from "./from-owners.ts";
 import { FromPeople, type Offer, type Said, type Stop, type Where } from "./from-people.ts";
+import { LINGER_MS } from "./outbox/drainer.ts";
 import type { Overview } from "./overview.ts";
 import type { Entry } from "./policy/audit-store.ts";
 import type { Click, ClickResult } from "./requests/clicks.ts";
@@ -35,6 +36,9 @@ const Admission = ConnectQuery.extend({
 });
 export type Admission = z.infer<typeof Admission>;
 
+/** An eviction in mid-drain holds the outbox up this long, unless a bridge comes back sooner. */
+const RESCUE_MS = MINUTE_MS;
+
 /** Turns platform events into calls on the rules, and keeps the alarm set for their next deadline. */
 export class Project extends DurableObject<Env> {
   private built: Rules | undefined;
@@ -42,6 +46,7 @@ export class Project extends DurableObject<Env> {
   private told = { news: "", at: 0 };
   private telling: Promise<void> | undefined;
   private alarmRunning = false;
+  private draining = false;
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
@@ -191,11 +196,34 @@ export class Project extends DurableObject<Env> {
     this.ctx.waitUntil(Promise.all([this.charge(), this.tellReader(false)]));
     // A running alarm picks up new work itself, and sets the next one when it ends.
     if (this.alarmRunning) return result;
-    const next = this.rules.nextDue();
-    if (next < ((await this.ctx.storage.getAlarm()) ?? Infinity)) {
-      await this.ctx.storage.setAlarm(Math.max(next, Date.now()));
-    }
+    const { rules } = this;
+    const soon = rules.parts.outbox.nextDue() < Date.now() + LINGER_MS;
+    if (soon && !this.draining) this.ctx.waitUntil(this.drain());
+    const rescueAt = Date.now() + RESCUE_MS;
+    await this.wakeBy(this.draining ? Math.min(rules.nextDeadline(), rescueAt) : rules.nextDue());
     return result;
+  }
+
+  /** Posts at once: an alarm for each event would add a wait, a request and two rows written. */
+  private async drain(): Promise<void> {
+    let next = Date.now() + RESCUE_MS;
+    this.draining = true;
+    try {
+      await this.rules.drain();
+      next = this.rules.nextDue();
+    } catch (error) {
+      log("drain_failed", { error: messageOf(error) });
+    }
+    this.draining = false;
+    if (!this.alarmRunning) await this.wakeBy(next);
+    await Promise.all([this.charge(), this.tellReader(true)]);
+  }
+
+  /** Never puts the alarm off, since one that rings for nothing costs less than moving it each time. */
+  private async wakeBy(time: number): Promise<void> {
+    if (time < ((await this.ctx.storage.getAlarm()) ?? Infinity)) {
+      await this.ctx.storage.setAlarm(Math.max(time, Date.now()));
+    }
   }
 
   private async charge(): Promise<void> {

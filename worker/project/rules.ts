@@ -13,6 +13,7 @@ import { Conversations } from "./conversations/conversations.ts";
 import { ProgressBoard } from "./conversations/progress.ts";
 import { ConversationStore } from "./conversations/store.ts";
 import { Transcript } from "./conversations/transcript.ts";
+import { Sweeps } from "./history.ts";
 import { MIGRATIONS } from "./migrations.ts";
 import { Chores } from "./outbox/chores.ts";
 import { Courier } from "./outbox/courier.ts";
@@ -54,6 +55,7 @@ export class Rules {
     policy: PolicyStore;
     audit: AuditStore;
     chores: Chores;
+    sweeps: Sweeps;
   };
   readonly conversations: Conversations;
   readonly requests: Requests;
@@ -78,6 +80,7 @@ export class Rules {
       policy: new PolicyStore(db),
       audit: new AuditStore(db, now),
       chores: new Chores(db, now),
+      sweeps: new Sweeps(db),
     });
     const parts = (this.parts = {
       project: new ProjectStore(db),
@@ -137,20 +140,32 @@ export class Rules {
       for (const rules of [this.auto, this.requests, this.commands, this.transcript])
         rules.runDue();
       this.stores.audit.removeExpired(DUE_PER_RUN);
-      this.parts.outbox.removeExpired(DUE_PER_RUN);
+      this.stores.sweeps.runDue(this.parts.now(), () => {
+        this.stores.requests.removeExpired(this.parts.now());
+        this.parts.outbox.removeExpired();
+      });
     });
-    await this.drainer.drain();
+    await this.drain();
     if (this.nextDue() !== Infinity) return;
     // These make room for their own successors, and none may be coming.
     this.parts.project.forgetSightings(this.parts.now());
     dropOldHolds(this.db, this.parts.now());
   }
 
+  /** The outbox's part of `runDue`. */
+  drain(): Promise<void> {
+    return this.drainer.drain();
+  }
+
   /** When `runDue` next has work, or Infinity. */
   nextDue(): number {
-    const { outbox } = this.parts;
+    return Math.min(this.nextDeadline(), this.parts.outbox.nextDue());
+  }
+
+  /** When it next has work that `drain` would not do. */
+  nextDeadline(): number {
     const stored = Object.values(this.stores).map((store) => store.nextDue());
-    return Math.min(...stored, outbox.nextDue(), outbox.nextExpiry(), this.endsAt());
+    return Math.min(...stored, this.endsAt());
   }
 
   /**

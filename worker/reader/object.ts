@@ -7,13 +7,18 @@ import { discordRest, type Failure, type Rest } from "../discord/rest.ts";
 import type { Env } from "../env.ts";
 import { log } from "../log.ts";
 import { readSettings, Settings } from "../settings.ts";
-import { poll } from "./poll.ts";
+import { LEAST_CALLS, poll } from "./poll.ts";
 import { rolesReader } from "./roles.ts";
 import { ReaderStore, type Watched } from "./store.ts";
 import { takeTyped } from "./typed.ts";
 
 const EVERY_MS = { active: 2 * SECOND_MS, quiet: 15 * SECOND_MS, offline: MINUTE_MS };
 const ACTIVE_FOR_MS = 3 * MINUTE_MS;
+/**
+ * With the members that are looked up, 40. At the fast pace a run polls until they are spent: each
+ * alarm costs a request and a row, and those quotas are tighter than the one on duration.
+ */
+const CALLS_PER_RUN = 25;
 
 /** A project reports before it has a channel too, so that reading starts before the first post. */
 type Report = Omit<Watched, "channel"> & { channel: string | null; active: boolean };
@@ -29,6 +34,7 @@ export function readerOf(env: Env): DurableObjectStub<Reader> {
 export class Reader extends DurableObject<Env> {
   private readonly store = new ReaderStore(this.ctx.storage, () => Date.now());
   private readonly gate = new Gate(this.store.db, () => Date.now());
+  private alarmRunning = false;
 
   enter(bucket: string): number {
     return this.gate.enter(bucket);
@@ -43,11 +49,9 @@ export class Reader extends DurableObject<Env> {
     const { store } = this;
     if (channel !== null) store.watch({ ...watched, channel });
     if (!this.settings()) return;
-    store.update({
-      since: store.reading().since ?? Date.now(),
-      ...(active && { active_at: Date.now() }),
-    });
-    if (channel === null) return;
+    store.update({ since: store.reading().since ?? Date.now() });
+    if (active) store.noteActivity();
+    if (channel === null || this.alarmRunning) return;
     const next = Date.now() + this.pace();
     if (next < ((await this.ctx.storage.getAlarm()) ?? Infinity))
       await this.ctx.storage.setAlarm(next);
@@ -67,30 +71,45 @@ export class Reader extends DurableObject<Env> {
   }
 
   override async alarm(): Promise<void> {
-    const { store, env } = this;
+    const { store } = this;
     const settings = this.settings();
     // What is typed while reading is off must not run when it is turned on again.
     if (!settings) return store.update({ since: null, problem: null });
-    let problem: string | null;
-    try {
-      const gated = throughGate(() => this, discordRest(settings));
-      const limiter = new Limiter(store.db, gated, () => Date.now());
-      const rest: Rest = (call) => limiter.call(call);
-      const rolesOf = rolesReader(settings.DISCORD_GUILD_ID, rest);
-      const failure = await poll(settings.DISCORD_GUILD_ID, rest, store, (message, place) =>
-        takeTyped(message, place, { env, settings, store, rolesOf }),
+    this.alarmRunning = true;
+    const problem = await this.read(settings).catch((error: unknown) => {
+      log("reader_failed", { error: messageOf(error) });
+      return "the relay failed";
+    });
+    this.alarmRunning = false;
+    store.update({ problem });
+    const waitMs = Math.max(this.pace(), problem ? EVERY_MS.quiet : 0);
+    // Any longer, and it hibernates.
+    if (waitMs > EVERY_MS.active) store.saveCursors();
+    await this.ctx.storage.setAlarm(Date.now() + waitMs);
+  }
+
+  /** Gives what went wrong, if anything did. */
+  private async read(settings: Settings): Promise<string | null> {
+    const { store, env } = this;
+    const gated = throughGate(() => this, discordRest(settings));
+    const limiter = new Limiter(store.db, gated, () => Date.now());
+    const rest: Rest = (call) => limiter.call(call);
+    const rolesOf = rolesReader(settings.DISCORD_GUILD_ID, rest);
+    const allowance = { calls: CALLS_PER_RUN };
+    for (;;) {
+      const failure = await poll(
+        settings.DISCORD_GUILD_ID,
+        rest,
+        store,
+        allowance,
+        (message, place) => takeTyped(message, place, { env, settings, store, rolesOf }),
       );
       // A short wait is the gate's doing, and the next read makes up for it.
       const passing = failure?.kind === "limited" && failure.waitMs < EVERY_MS.quiet;
-      problem = failure && !passing ? describe(failure) : null;
-    } catch (error) {
-      log("reader_failed", { error: messageOf(error) });
-      problem = "the relay failed";
+      if (failure && !passing) return describe(failure);
+      if (allowance.calls < LEAST_CALLS || this.pace() > EVERY_MS.active) return null;
+      await new Promise<void>((resolve) => setTimeout(() => resolve(), EVERY_MS.active));
     }
-    store.update({ problem });
-    await this.ctx.storage.setAlarm(
-      Date.now() + Math.max(this.pace(), problem ? EVERY_MS.quiet : 0),
-    );
   }
 
   /** Undefined unless typed messages are on. */

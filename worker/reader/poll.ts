@@ -4,8 +4,9 @@ import type { ReaderStore } from "./store.ts";
 import { Typed, type Place } from "./typed.ts";
 
 const PAGE = 100;
-/** With the two listings, well within the 50 calls that one run may make. */
-const PLACES_PER_RUN = 20;
+const LISTINGS = 2;
+/** The listings, the thread that was used last, and one place with news. */
+export const LEAST_CALLS = LISTINGS + 2;
 
 const Listed = Identified.extend({
   parent_id: z.string().nullish(),
@@ -20,8 +21,10 @@ export async function poll(
   guild: string,
   rest: Rest,
   store: ReaderStore,
+  allowance: { calls: number },
   take: (message: Typed, place: Place) => Promise<void>,
 ): Promise<Failure | undefined> {
+  allowance.calls -= LISTINGS;
   const [channels, active] = await Promise.all([
     rest({ method: "GET", path: `/guilds/${guild}/channels`, reply: z.array(Listed) }),
     rest({ method: "GET", path: `/guilds/${guild}/threads/active`, reply: Threads }),
@@ -46,7 +49,9 @@ export async function poll(
   const unread = places.filter((place) => place.last > place.cursor || place === latest);
 
   let failure: Failure | undefined;
-  for (const place of unread.sort((a, b) => Number(a.cursor - b.cursor)).slice(0, PLACES_PER_RUN)) {
+  const chosen = unread.sort((a, b) => Number(a.cursor - b.cursor)).slice(0, allowance.calls);
+  allowance.calls -= chosen.length;
+  for (const place of chosen) {
     const path = `/channels/${place.id}/messages?after=${place.cursor}&limit=${PAGE}`;
     const page = await rest({ method: "GET", path, reply: Page });
     if (page.kind !== "ok") {
@@ -58,6 +63,8 @@ export async function poll(
     store.advance(place.id, BigInt(page.value[0]?.id ?? 0));
     // The listed message may have been deleted, and would then be looked for every time.
     if (page.value.length < PAGE) store.advance(place.id, place.last);
+    // Reading a bot's messages again after an eviction does no harm, and they are most of them.
+    if (page.value.some((it) => "author" in it && !it.author.bot)) store.saveCursors();
   }
   return failure;
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { LIMITS } from "../../protocol/limits.ts";
+import { LIMITS, MINUTE_MS } from "../../protocol/limits.ts";
 import { Database, flag, type Storage } from "../database.ts";
 import { RATE_LIMITS_TABLE } from "../discord/limiter.ts";
 import { snowflakeAt } from "../discord/snowflake.ts";
@@ -28,8 +28,15 @@ const Reading = z.object({
 });
 export type Reading = z.infer<typeof Reading>;
 
+const Cursor = z.object({ place: z.string(), last: z.string() });
+
 export class ReaderStore {
   readonly db: Database;
+  /** Copies of the rows, since every poll asks for them for every place. */
+  private state: Reading | undefined;
+  private known: Map<string, bigint> | undefined;
+  private activityStoredAt = 0;
+  private readonly unsaved = new Set<string>();
 
   constructor(
     storage: Storage,
@@ -57,7 +64,7 @@ export class ReaderStore {
   }
 
   reading(): Reading {
-    return Reading.parse(this.db.first(z.unknown(), "SELECT * FROM reading"));
+    return (this.state ??= Reading.parse(this.db.first(z.unknown(), "SELECT * FROM reading")));
   }
 
   update(changes: Partial<Reading>): void {
@@ -66,22 +73,47 @@ export class ReaderStore {
     if (JSON.stringify(before) === JSON.stringify({ ...before, ...changes })) return;
     const query = "UPDATE reading SET since = ?, active_at = ?, explained = ?, problem = ?";
     this.db.run(query, since, activeAt, Number(explained), problem);
+    this.state = { ...before, ...changes };
+  }
+
+  /** Stored only now and then. It matters while the Reader is awake, and just after a deploy. */
+  noteActivity(): void {
+    const before = this.reading();
+    this.state = { ...before, active_at: this.now() };
+    if (this.now() - this.activityStoredAt < 10 * MINUTE_MS) return;
+    this.activityStoredAt = this.now();
+    this.db.run("UPDATE reading SET active_at = ?", this.now());
   }
 
   /** The id after which a place is unread. A prompt that old would have lapsed, so a day is the most. */
   cursor(place: string): bigint {
     const floor = Math.max(this.reading().since ?? this.now(), this.now() - LIMITS.promptMs);
-    const Cursor = z.object({ last: z.string() });
-    const last = BigInt(
-      this.db.first(Cursor, "SELECT last FROM cursors WHERE place = ?", place)?.last ?? 0,
-    );
+    const last = this.cursors.get(place) ?? 0n;
     const earliest = BigInt(snowflakeAt(floor));
     return last > earliest ? last : earliest;
   }
 
+  /** In memory only, until `saveCursors`. */
   advance(place: string, last: bigint): void {
     if (last <= this.cursor(place)) return;
+    this.cursors.set(place, last);
+    this.unsaved.add(place);
+  }
+
+  saveCursors(): void {
+    if (this.unsaved.size === 0) return;
     this.db.run("DELETE FROM cursors WHERE at < ?", this.now() - 2 * LIMITS.promptMs);
-    this.db.run("REPLACE INTO cursors VALUES (?, ?, ?)", place, String(last), this.now());
+    for (const place of this.unsaved) {
+      const last = String(this.cursors.get(place));
+      this.db.run("REPLACE INTO cursors VALUES (?, ?, ?)", place, last, this.now());
+    }
+    this.unsaved.clear();
+    this.known = undefined;
+  }
+
+  private get cursors(): Map<string, bigint> {
+    return (this.known ??= new Map(
+      this.db.all(Cursor, "SELECT * FROM cursors").map(({ place, last }) => [place, BigInt(last)]),
+    ));
   }
 }

@@ -71,7 +71,7 @@ export async function takeTyped(
   const need = keyword?.need ?? "prompt";
   // A message cannot be answered in private, so a refusal is silent.
   if (!(await mayAct(env, settings, { guild, actor, need, project: () => place.project }))) return;
-  store.update({ active_at: Date.now() });
+  store.noteActivity();
 
   if (message.content === "" && files.length === 0) {
     const other =

@@ -1,5 +1,4 @@
 import type { Ask, Changes, Ran } from "../../../protocol/request.ts";
-import { visible } from "../../../protocol/text.ts";
 import type { Request } from "../../project/requests/state.ts";
 import { codeBlock, codeSpan, count, fit, inBlock, inLine, lines } from "../markdown.ts";
 import { BODY_CHARS, hiddenWarning, type Body } from "./body.ts";
@@ -74,7 +73,7 @@ export function permissionBody({ report, machine, notes, state }: Request): Body
     ),
     file:
       leftOut > 0
-        ? { name: "request.txt", text: visible(whole + (edit ? `\n${edit.diff}` : "")) }
+        ? { name: "request.txt", text: whole + (edit ? `\n${edit.diff}` : ""), visible: true }
         : edit?.file,
   };
 }
@@ -99,7 +98,7 @@ function editOf(
   if (hunks?.leftOut === 0) return { diff, shown: codeBlock("diff", hunks.start + hunks.end) };
   const total = (of: "added" | "removed"): number => files.reduce((sum, file) => sum + file[of], 0);
   const shown = `📎 **+${total("added")} −${total("removed")}. Read the edit in the attached file.**`;
-  return { diff, shown, file: { name: "changes.diff", text: visible(diff) } };
+  return { diff, shown, file: { name: "changes.diff", text: diff, visible: true } };
 }
 
 function field(label: string, text: string, room: number, lead: string): Field {

@@ -65,7 +65,10 @@ export class Conversations {
 
   actedOn(id: string): void {
     const conversation = this.touch(id);
-    if (conversation) this.use(conversation).actedAt = this.parts.now();
+    // It says whether a turn was followed from Discord, and once in a turn is enough for that.
+    const known =
+      conversation && conversation.actedAt >= (runningTurn(conversation)?.startedAt ?? Infinity);
+    if (conversation && !known) this.use(conversation).actedAt = this.parts.now();
     this.surface(id);
   }
 
@@ -80,11 +83,11 @@ export class Conversations {
     if (reply) this.putReply(conversation, reply);
   }
 
-  put(id: string, key: string, message: Message, keep = false): void {
+  put(id: string, key: string, message: Message, keep = false, editAt = 0): void {
     const conversation = this.touch(id);
     if (!conversation) return;
     if (!this.parts.outbox.has(id)) this.putHeader(conversation);
-    this.parts.outbox.put(key, id, message, keep);
+    this.parts.outbox.put(key, id, message, keep, editAt);
   }
 
   putPrompt({ id }: Conversation, { key, text }: Said): void {
@@ -95,6 +98,10 @@ export class Conversations {
     for (const [index, part] of renderSaid(text).entries()) {
       this.put(id, keyOf(id, key, String(index)), part);
     }
+  }
+
+  hasReply({ id }: Conversation, key: string): boolean {
+    return this.parts.outbox.has(keyOf(id, key, "0"));
   }
 
   putProgress(conversation: Conversation): void {

@@ -84,16 +84,13 @@ export class ConversationStore {
 
   save(conversation: Conversation, dueAt: number): void {
     const ref = refOf(conversation);
-    this.db.run(
-      `INSERT INTO conversations VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
-       SET key = excluded.key, running = excluded.running, due_at = excluded.due_at, body = excluded.body
-       WHERE body != excluded.body`,
-      conversation.id,
-      ref ? keyOf(conversation.machine, ref) : null,
-      Number(runningTurn(conversation) !== undefined),
-      dueAt,
-      JSON.stringify(conversation),
-    );
+    this.db.save("conversations", {
+      id: conversation.id,
+      key: ref ? keyOf(conversation.machine, ref) : null,
+      running: Number(runningTurn(conversation) !== undefined),
+      due_at: dueAt,
+      body: JSON.stringify(conversation),
+    });
   }
 
   remove(id: string): void {

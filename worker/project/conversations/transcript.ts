@@ -31,10 +31,13 @@ export class Transcript {
   take(conversation: Conversation, event: Exclude<EventFrame, { type: "ran" }>): void {
     if (event.type === "artifact") return this.artifact(conversation, event);
     const key = keyOf(event.type, event.type === "said" ? event.key : event.turn);
-    if (conversation.heard.includes(key)) return;
-    conversation.heard = [...conversation.heard.slice(1 - KEYS_KEPT), key];
+    if (conversation.heard.includes(key) || this.conversations.hasReply(conversation, key)) return;
     // Only news may open a thread: an agent that restarts tells each conversation's last turn again.
     if (!this.conversations.isQuiet(conversation)) this.conversations.surface(conversation.id);
+    // A reply that is posted is known by its message, which spares the conversation a write.
+    if (event.type !== "said" || conversation.quiet) {
+      conversation.heard = [...conversation.heard.slice(1 - KEYS_KEPT), key];
+    }
 
     if (event.type === "turn_start") return this.start(conversation, event, key);
     if (event.type === "turn_end") return this.end(conversation, event);

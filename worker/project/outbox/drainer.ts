@@ -6,12 +6,15 @@ import type { Outbox } from "./outbox.ts";
 const CALLS_PER_RUN = 40;
 const CALLS_PER_STEP = 3;
 const THREADS_AT_ONCE = 6;
+/** So early in a run, work that is nearly due is waited for, which is cheaper than an alarm. */
+export const LINGER_MS = 1500;
 /** Chores take turns like one more thread. */
 const CHORES = "chores";
 
 /** Runs the outbox: one step at a time in each thread, and several threads side by side. */
 export class Drainer {
   private stopWaiting: (() => void) | undefined;
+  private running: Promise<void> | undefined;
 
   constructor(
     private readonly outbox: Outbox,
@@ -25,8 +28,14 @@ export class Drainer {
     this.stopWaiting?.();
   }
 
-  /** Ends when nothing is due or the run's calls are spent. The alarm brings the rest. */
-  async drain(): Promise<void> {
+  /** Ends when nothing is due or the run's calls are spent. A second caller joins the same run. */
+  drain(): Promise<void> {
+    this.wake();
+    return (this.running ??= this.run().finally(() => (this.running = undefined)));
+  }
+
+  private async run(): Promise<void> {
+    const lingerUntil = this.now() + LINGER_MS;
     const lastCall = this.courier.calls + CALLS_PER_RUN;
     const busy = new Set<string>();
     const errors: unknown[] = [];
@@ -52,8 +61,9 @@ export class Drainer {
       for (const thread of this.outbox.dueThreads(THREADS_AT_ONCE * 2)) {
         start(thread.key, () => this.courier.step(thread));
       }
-      if (busy.size === 0) break;
-      await this.wait(hasRoom() ? Math.min(this.outbox.nextDue([...busy]), choreAt()) : Infinity);
+      const next = hasRoom() ? Math.min(this.outbox.nextDue([...busy]), choreAt()) : Infinity;
+      if (busy.size === 0 && (next > lingerUntil || this.now() > lingerUntil)) break;
+      await this.wait(next);
     }
     if (errors.length > 0) throw errors[0];
   }

@@ -1,8 +1,10 @@
 import * as z from "zod";
-import { DAY_MS, HOUR_MS, LIMITS, MINUTE_MS, SECOND_MS } from "../../../protocol/limits.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../../protocol/limits.ts";
 import { flag, json, type Database } from "../../database.ts";
 import { Message } from "../../discord/message.ts";
 import { timeOf } from "../../discord/snowflake.ts";
+import { historyEnd, Sweeps } from "../history.ts";
+import { Schedule } from "./schedule.ts";
 
 const Thread = z.object({
   key: z.string(),
@@ -56,11 +58,14 @@ const LOSE = `discord_id = NULL, ${NO_ATTEMPT}, generation = generation + 1,
 export class Outbox {
   /** When a new message last reached Discord, since this object woke. */
   postedAt = 0;
+  private readonly schedule: Schedule;
 
   constructor(
     private readonly db: Database,
     private readonly now: () => number,
-  ) {}
+  ) {
+    this.schedule = new Schedule(db, now);
+  }
 
   /** A header changes often, so its edits wait a moment: they merge, and cards go first. */
   putThread(key: string, name: string, header: Message): void {
@@ -75,16 +80,15 @@ export class Outbox {
   }
 
   /** While it is kept, it is checked now and then, and made again if it was deleted. */
-  put(key: string, thread: string, message: Message, keep = false): void {
-    const expiresAt = keep ? null : this.now() + LIMITS.historyMs;
-    this.write(key, thread, message, { keep, expiresAt, editAt: 0 });
+  put(key: string, thread: string, message: Message, keep = false, editAt = 0): void {
+    const expiresAt = keep ? null : historyEnd(this.now());
+    this.write(key, thread, message, { keep, expiresAt, editAt });
   }
 
   /** For a message that changes often: its edits wait, as a header's do. False if there is none. */
   revise(key: string, message: Message): boolean {
     const thread = this.db.first(Key, "SELECT thread key FROM messages WHERE key = ?", key)?.key;
-    const [expiresAt, editAt] = [this.now() + LIMITS.historyMs, this.now() + SECOND_MS];
-    if (thread !== undefined) this.write(key, thread, message, { keep: false, expiresAt, editAt });
+    if (thread !== undefined) this.put(key, thread, message, false, this.now() + SECOND_MS);
     return thread !== undefined;
   }
 
@@ -93,29 +97,29 @@ export class Outbox {
   }
 
   private write(key: string, thread: string, message: Message, terms: Terms): void {
-    const written = this.db.first(
-      Key,
-      `INSERT INTO messages (key, thread, keep, expires_at, message, due_at) VALUES (?, ?, ?, ?, ?, 0)
-       ON CONFLICT (key) DO UPDATE
-       SET message = excluded.message, keep = excluded.keep, expires_at = excluded.expires_at,
-         version = version + 1, refused = 0,
-         due_at = CASE WHEN discord_id IS NULL THEN 0 ELSE min(coalesce(due_at, ?6), ?6) END
-       WHERE message != excluded.message OR keep != excluded.keep
-       RETURNING key`,
-      key,
-      thread,
-      Number(terms.keep),
-      terms.expiresAt,
-      JSON.stringify(message),
-      terms.editAt,
-    );
-    if (!written) return;
+    const { db } = this;
+    const { expiresAt, editAt } = terms;
+    const [text, keep] = [JSON.stringify(message), Number(terms.keep)];
+    const compare = "SELECT message = ? AND keep = ? same FROM messages WHERE key = ?";
+    const before = db.first(z.object({ same: flag }), compare, text, keep, key);
+    if (before?.same) return;
     // Earlier posts that were put off get another try first, so that this one cannot overtake them.
-    this.db.run(
+    db.run(
       "UPDATE messages SET due_at = 0 WHERE thread = ? AND due_at > 0 AND discord_id IS NULL",
       thread,
     );
-    this.schedule(thread);
+    const insert = `INSERT INTO messages (key, message, keep, expires_at, thread, due_at, position)
+      SELECT ?1, ?2, ?3, ?4, ?5, 0, max(?6, coalesce(max(position) + 1, 0))
+      FROM messages WHERE thread = ?5 AND due_at = 0`;
+    const update = `UPDATE messages SET message = ?2, keep = ?3, expires_at = ?4,
+      version = version + 1, refused = 0,
+      due_at = CASE WHEN discord_id IS NULL THEN 0 ELSE min(coalesce(due_at, ?5), ?5) END
+      WHERE key = ?1`;
+    if (before) db.run(update, key, text, keep, expiresAt, editAt);
+    // The time gives an order with no index. The thread's own news keeps it when the clock does not.
+    else db.run(insert, key, text, keep, expiresAt, thread, this.now() * 1000);
+    if (expiresAt !== null) new Sweeps(db).plan(expiresAt);
+    this.schedule.changed(thread);
   }
 
   /** Finds out now whether a posted message is still there, by reading it or writing it again. */
@@ -127,7 +131,7 @@ export class Outbox {
       Number(by === "writing"),
       key,
     );
-    if (stale) this.schedule(stale.thread);
+    if (stale) this.schedule.changed(stale.thread);
   }
 
   retryProblems(): void {
@@ -140,24 +144,29 @@ export class Outbox {
   }
 
   /** Forgets old messages. They stay in Discord. */
-  removeExpired(limit: number): void {
-    const gone = this.db.all(
-      Key,
-      `DELETE FROM messages WHERE position IN (SELECT position FROM messages WHERE expires_at <= ? LIMIT ?)
-       RETURNING key`,
-      this.now(),
-      limit,
+  removeExpired(): void {
+    const now = this.now();
+    this.db.run(
+      "DELETE FROM threads WHERE (SELECT expires_at FROM messages WHERE key = threads.key) <= ?",
+      now,
     );
-    for (const { key } of gone) this.db.run("DELETE FROM threads WHERE key = ?", key);
+    this.db.run(
+      "DELETE FROM messages WHERE expires_at <= ? OR thread NOT IN (SELECT key FROM threads)",
+      now,
+    );
+    this.schedule.allChanged();
   }
 
-  nextExpiry(): number {
-    return this.db.due("SELECT min(expires_at) due FROM messages WHERE expires_at IS NOT NULL");
+  /** Its tables have been emptied. */
+  cleared(): void {
+    this.schedule.allChanged();
   }
 
+  /** Its messages go with the sweep that follows. */
   removeThread(key: string): void {
-    this.db.run("DELETE FROM messages WHERE thread = ?", key);
     this.db.run("DELETE FROM threads WHERE key = ?", key);
+    new Sweeps(this.db).plan(this.now());
+    this.schedule.changed(key);
   }
 
   /** Our key for a thread in Discord. */
@@ -171,7 +180,7 @@ export class Outbox {
     return this.db.first(Key, query, key)?.key;
   }
 
-  /** The threads of the last few messages, latest first and with repeats. */
+  /** The threads of the last few messages, latest first and with repeats. It reads them all. */
   latestThreads(messages: number): string[] {
     const query = "SELECT thread AS key FROM messages ORDER BY position DESC LIMIT ?";
     return this.db.all(Key, query, messages).map(({ key }) => key);
@@ -197,24 +206,24 @@ export class Outbox {
 
   /** How many messages have news for Discord. */
   backlog(): number {
-    const query = `SELECT count(*) total FROM threads t CROSS JOIN messages m ON m.thread = t.key
-      WHERE t.due_at IS NOT NULL AND m.due_at = 0`;
+    const query = "SELECT count(*) total FROM messages INDEXED BY messages_due WHERE due_at = 0";
     return this.db.first(z.object({ total: z.int() }), query)?.total ?? 0;
   }
 
   /** When a thread other than the `busy` ones next has work. */
   nextDue(busy: string[] = []): number {
-    return this.db.due(
-      `SELECT due_at due FROM threads WHERE due_at IS NOT NULL
-       AND key NOT IN (SELECT value FROM json_each(?)) ORDER BY due_at LIMIT 1`,
-      JSON.stringify(busy),
-    );
+    return this.schedule.list().find(({ thread }) => !busy.includes(thread))?.at ?? Infinity;
   }
 
   /** Longest waiting first. */
   dueThreads(limit: number): Thread[] {
-    const query = "SELECT * FROM threads WHERE due_at <= ? ORDER BY due_at LIMIT ?";
-    return this.db.all(Thread, query, this.now(), limit);
+    const query = "SELECT * FROM threads WHERE key = ?";
+    return this.schedule
+      .list()
+      .slice(0, limit)
+      .flatMap(
+        ({ thread, at }) => (at <= this.now() && this.db.first(Thread, query, thread)) || [],
+      );
   }
 
   next(thread: string): Entry | undefined {
@@ -308,11 +317,13 @@ export class Outbox {
   loseThread(key: string): void {
     this.db.run("UPDATE threads SET discord_id = NULL WHERE key = ?", key);
     this.db.run(`UPDATE messages SET ${LOSE} WHERE thread = ?`, key);
-    this.schedule(key);
+    this.schedule.changed(key);
   }
 
   loseEveryThread(): void {
-    for (const { key } of this.db.all(Key, "SELECT key FROM threads")) this.loseThread(key);
+    this.db.run("UPDATE threads SET discord_id = NULL");
+    this.db.run(`UPDATE messages SET ${LOSE}`);
+    for (const { key } of this.db.all(Key, "SELECT key FROM threads")) this.schedule.changed(key);
   }
 
   /** Ignored if the header was lost while the call was out. */
@@ -333,16 +344,7 @@ export class Outbox {
   delay(thread: string, retryAt: number): void {
     const query = "UPDATE threads SET retry_at = ?1 WHERE key = ?2 AND retry_at != ?1";
     this.db.run(query, retryAt, thread);
-    this.schedule(thread);
-  }
-
-  private schedule(thread: string): void {
-    const first = this.db.due("SELECT min(due_at) due FROM messages WHERE thread = ?", thread);
-    this.db.run(
-      "UPDATE threads SET due_at = max(?1, retry_at) WHERE key = ?2 AND due_at IS NOT max(?1, retry_at)",
-      first === Infinity ? null : Math.max(first, this.now()),
-      thread,
-    );
+    this.schedule.changed(thread);
   }
 
   /** A call's result applies only to the copy that it was made for. */

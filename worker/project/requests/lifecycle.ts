@@ -1,7 +1,8 @@
 // A request's life as pure steps. Each gives the next state, or undefined for "no change".
 import type { OutcomeFrame } from "../../../protocol/frames.ts";
-import { LIMITS, MINUTE_MS, SECOND_MS } from "../../../protocol/limits.ts";
+import { MINUTE_MS, SECOND_MS } from "../../../protocol/limits.ts";
 import type { Cause } from "../../../protocol/request.ts";
+import { historyEnd } from "../history.ts";
 import { blocks, decisionOut, isLive, type Request, type State } from "./state.ts";
 
 /** How long someone at the desk has to answer before Discord is told. */
@@ -65,7 +66,7 @@ export function onTime({ state, expiresAt }: Request, now: number): State | unde
 /** When the request next needs attention: a deadline, a repeat of its decision, or its removal. */
 export function dueAt(request: Request, now: number): number {
   const { state, expiresAt } = request;
-  if (!isLive(state)) return now + LIMITS.historyMs;
+  if (!isLive(state)) return historyEnd(now);
   if (request.hidden && blocks(request.report)) return request.createdAt + DESK_PATIENCE_MS;
   if (state.name !== "decided") return expiresAt;
   const { at, expiresAt: lapsesAt } = state.decision;

@@ -15,6 +15,8 @@ import { blocks, isLive, type Request, type State } from "./state.ts";
 import type { RequestStore } from "./store.ts";
 
 const OVERRULED: State = { name: "open", overruled: true };
+/** Most agents confirm within this. Saying "sent" first would only hold up saying what came of it. */
+const CONFIRMS_MS = 300;
 
 /** The one path by which a request changes. */
 export class Requests {
@@ -77,6 +79,10 @@ export class Requests {
     // Alarms can run late, so deadlines are checked here too.
     const request = this.age(found);
     const intent = interpret(request, click);
+    // A click that changes the request is noted there, which saves it a row of its own.
+    const changes = intent.kind === "reopen" || intent.kind === "decide";
+    const seen = (): boolean => !this.parts.project.firstSight(click.interaction, this.parts.now());
+    if (request.clicked === click.interaction || (!changes && seen())) return { kind: "taken" };
     if (intent.kind === "release") {
       tellHolder(this.parts, "release", request);
       return { kind: "taken" };
@@ -85,14 +91,15 @@ export class Requests {
       // They were looking at an old card, so make sure that it is not the one still on show.
       this.parts.outbox.verify(request.id, "writing");
     }
-    if (intent.kind !== "reopen" && intent.kind !== "decide") return intent;
+    if (!changes) return intent;
 
     this.conversations.actedOn(request.conversation);
+    const clicked = { ...request, clicked: click.interaction };
     if (intent.kind === "reopen") {
-      this.move(request, intent.state);
+      this.move(clicked, intent.state);
     } else {
       const by = { kind: "person", user: click.user, roles: click.roles } as const;
-      this.decide(request, { ...intent.answer, by });
+      this.decide(clicked, { ...intent.answer, by });
     }
     return { kind: "taken" };
   }
@@ -117,9 +124,8 @@ export class Requests {
 
   /** Gives cards to the requests that were left to the desk. */
   reveal(conversation: string): void {
-    for (const request of this.store.liveIn(conversation)) {
-      if (request.hidden) this.show({ ...request, hidden: false });
-    }
+    for (const request of this.store.hiddenIn(conversation))
+      this.show({ ...request, hidden: false });
   }
 
   /** Hands each live request of a machine to the bridge that now speaks for it. */
@@ -139,8 +145,7 @@ export class Requests {
 
   runDue(): void {
     for (const request of this.store.due(this.parts.now(), DUE_PER_RUN)) {
-      if (!isLive(request.state)) this.store.remove(request.id);
-      else if (request.hidden && blocks(request.report)) this.surface(request);
+      if (request.hidden && blocks(request.report)) this.surface(request);
       else this.dispatch(this.age(request));
     }
   }
@@ -219,8 +224,11 @@ export class Requests {
     this.conversations.touch(request.conversation);
     if (request.hidden || request.recorded) return request;
     const card = renderCard(request, project.get().id, policy.approvers());
-    if (request.inChannel) this.parts.outbox.putNotice(request.id, card, isLive(request.state));
-    else this.conversations.put(request.conversation, request.id, card, isLive(request.state));
+    const { conversation, id, state } = request;
+    const sent = state.name === "decided" && state.delivery === "sent";
+    const editAt = sent ? this.parts.now() + CONFIRMS_MS : 0;
+    if (request.inChannel) this.parts.outbox.putNotice(id, card, isLive(state));
+    else this.conversations.put(conversation, id, card, isLive(state), editAt);
     return request;
   }
 

@@ -79,6 +79,8 @@ export const Request = z.object({
   hidden: z.boolean(),
   /** Its card is in the channel, since it began in no conversation. */
   inChannel: z.boolean().optional(),
+  /** The interaction that last changed it. A repeat of an earlier one names an old revision. */
+  clicked: z.string().optional(),
   ran: Ran.optional(),
   notes: Notes.optional(),
   /** Who may have started the turn that it belongs to, from Discord. */

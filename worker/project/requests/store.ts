@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { document, type Database } from "../../database.ts";
+import { Sweeps } from "../history.ts";
 import { blocks, isLive, Request } from "./state.ts";
 
 const Row = document(Request);
@@ -28,6 +29,12 @@ export class RequestStore {
     return this.db.all(Row, query, conversation);
   }
 
+  hiddenIn(conversation: string): Request[] {
+    const query = `SELECT body FROM requests INDEXED BY requests_live
+      WHERE live = 1 AND conversation = ? AND body ->> 'hidden' ORDER BY rowid`;
+    return this.db.all(Row, query, conversation);
+  }
+
   liveCount(blocking: boolean): number {
     const query = "SELECT count(*) total FROM requests WHERE live = 1 AND blocks = ?";
     return this.db.first(Count, query, Number(blocking))?.total ?? 0;
@@ -40,25 +47,34 @@ export class RequestStore {
   }
 
   due(now: number, limit: number): Request[] {
-    return this.db.all(Row, "SELECT body FROM requests WHERE due_at <= ? LIMIT ?", now, limit);
+    return this.db.all(
+      Row,
+      "SELECT body FROM requests WHERE live = 1 AND due_at <= ? LIMIT ?",
+      now,
+      limit,
+    );
   }
 
+  /** Live requests are few, so their deadlines need no index. */
   nextDue(): number {
-    return this.db.due("SELECT min(due_at) due FROM requests");
+    return this.db.due("SELECT min(due_at) due FROM requests WHERE live = 1");
   }
 
   save(request: Request, dueAt: number): void {
-    this.db.run(
-      `INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id)
-       DO UPDATE SET live = excluded.live, due_at = excluded.due_at, body = excluded.body`,
-      request.id,
-      request.conversation,
-      request.report.ref.wait,
-      Number(blocks(request.report)),
-      Number(isLive(request.state)),
-      dueAt,
-      JSON.stringify(request),
-    );
+    this.db.save("requests", {
+      id: request.id,
+      conversation: request.conversation,
+      wait: request.report.ref.wait,
+      blocks: Number(blocks(request.report)),
+      live: Number(isLive(request.state)),
+      due_at: dueAt,
+      body: JSON.stringify(request),
+    });
+    if (!isLive(request.state)) new Sweeps(this.db).plan(dueAt);
+  }
+
+  removeExpired(now: number): void {
+    this.db.run("DELETE FROM requests WHERE live = 0 AND due_at <= ?", now);
   }
 
   remove(id: string): void {

@@ -1,0 +1,51 @@
+import * as z from "zod";
+import type { Database } from "../../database.ts";
+
+const Key = z.object({ key: z.string() });
+
+/** Steps from thread to thread along the index, so that a backlog does not add to the rows read. */
+const THREADS_WITH_WORK = `WITH RECURSIVE found (key) AS (
+    SELECT min(thread) FROM messages WHERE due_at IS NOT NULL
+    UNION ALL
+    SELECT (SELECT min(thread) FROM messages WHERE due_at IS NOT NULL AND thread > found.key)
+    FROM found WHERE key IS NOT NULL
+  ) SELECT key FROM found WHERE key IS NOT NULL`;
+
+const THREAD_DUE = `SELECT max(retry_at, ?2,
+    (SELECT min(due_at) FROM messages WHERE thread = ?1 AND due_at IS NOT NULL)) due
+  FROM threads WHERE key = ?1`;
+
+/**
+ * When each thread next has work. It follows from the rows, and storing it would cost more than
+ * the messages do. Ask only outside a transaction, so that it never learns what is rolled back.
+ */
+export class Schedule {
+  private readonly due = new Map<string, number>();
+  private readonly stale: Set<string>;
+
+  constructor(
+    private readonly db: Database,
+    private readonly now: () => number,
+  ) {
+    this.stale = new Set(db.all(Key, THREADS_WITH_WORK).map(({ key }) => key));
+  }
+
+  changed(thread: string): void {
+    this.stale.add(thread);
+  }
+
+  allChanged(): void {
+    for (const thread of this.due.keys()) this.stale.add(thread);
+  }
+
+  /** Soonest first, and of those that are due, the one that has waited longest. */
+  list(): { thread: string; at: number }[] {
+    for (const thread of this.stale) {
+      const at = this.db.due(THREAD_DUE, thread, this.now());
+      this.stale.delete(thread);
+      this.due.delete(thread);
+      if (at !== Infinity) this.due.set(thread, at);
+    }
+    return [...this.due].map(([thread, at]) => ({ thread, at })).sort((a, b) => a.at - b.at);
+  }
+}
