@@ -1,0 +1,193 @@
+// A heavy day, counted from the running code. Its working hours are all alike, and so are its
+// quiet ones, so a stretch of each is played and multiplied.
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
+import { IncomingMessage } from "node:http";
+import { TIMING } from "../../bridge/timing.ts";
+import { DAY_MS, HOUR_MS, LIMITS, MINUTE_MS, SECOND_MS } from "../../protocol/limits.ts";
+import { shown, type Figure, type Options } from "./figures.ts";
+import { openSocket, type Socket } from "./socket.ts";
+import { contentOf, range, startStage, type Defer, type Stage } from "./stage.ts";
+
+const PROJECTS = 5;
+export const TURNS = 200;
+const TURNS_A_CONVERSATION = 5;
+/** In each turn, which makes 1,000 approvals, 2,000 replies and eight hours of progress. */
+const [APPROVALS, REPLIES, PROGRESS_MS] = [5, 10, (8 * HOUR_MS) / TURNS];
+const WORKING_MS = 12 * HOUR_MS;
+/** From a card to its tap. */
+const THINKING_MS = 12 * SECOND_MS;
+
+/** An object is billed as 128 MB. */
+const GB_SECONDS_PER_MS = 0.128 / 1000;
+const QUOTAS = [
+  { meter: "workerRequests", name: "Worker requests", quota: 100_000, factor: 1 },
+  { meter: "objectRequests", name: "object requests", quota: 100_000, factor: 1 },
+  { meter: "rowsWritten", name: "rows written", quota: 100_000, factor: 1 },
+  { meter: "rowsRead", name: "rows read", quota: 5_000_000, factor: 1 },
+  { meter: "busyMs", name: "duration in GB-s", quota: 13_000, factor: GB_SECONDS_PER_MS },
+];
+
+type Counts = Record<string, Record<string, number>>;
+
+/** Keeps Discord's clock with the relay's, and gives the means to move both. */
+function startClock(defer: Defer, stage: Stage, sockets: Socket[]) {
+  let offset = 0;
+  const follow = (ahead: number) => {
+    if (ahead > offset) stage.discord.advanceClock(ahead - offset);
+    offset = Math.max(offset, ahead);
+  };
+  const onRequest = (message: unknown) => {
+    const request = message instanceof Object && "request" in message && message.request;
+    if (request instanceof IncomingMessage) follow(Number(request.headers["x-clock-offset"] ?? 0));
+  };
+  subscribe("http.server.request.start", onRequest);
+  defer(() => unsubscribe("http.server.request.start", onRequest));
+  return {
+    now: () => Date.now() + offset,
+    async runUntil(time: number, without = "") {
+      const frames = sockets.reduce((sum, socket) => sum + socket.sent(), 0);
+      const query = `until=${Math.round(time)}&frames=${frames}&without=${without}`;
+      follow((await stage.instrument(`run?${query}`)).offset);
+    },
+  };
+}
+
+/** What a bridge and its owner do in one turn, each at its time from the turn's start. */
+function turnScript(stage: Stage, socket: Socket, chat: string, number: number) {
+  const turn = `turn-${number}`;
+  const script: [at: number, act: () => unknown][] = [];
+  const tell = (at: number, frame: object) => script.push([at, () => socket.record(chat, frame)]);
+  const shareMs = PROGRESS_MS / APPROVALS;
+  const afterWorking = (ms: number) => ms + Math.floor(ms / shareMs) * THINKING_MS;
+
+  tell(0, { type: "turn_start", turn, prompt: "Carry on with the checkout." });
+  for (const index of range(REPLIES)) {
+    const text = `Step ${index} is done. ${"The tests of the basket pass again. ".repeat(12)}`;
+    const at = afterWorking(((index + 0.5) * PROGRESS_MS) / REPLIES);
+    tell(at, { type: "said", key: `${turn}-${index}`, text });
+  }
+  for (const index of range(APPROVALS)) {
+    const command = `npm test -- ${turn}-${index}.ts`;
+    const tappedAt = afterWorking((index + 1) * shareMs);
+    let channel = "";
+    const ask = () => {
+      const stop = stage.onCall((call) => {
+        if (contentOf(call).includes(command) && stop()) channel = call.path.split("/")[2]!;
+      });
+      socket.ask(chat, command);
+    };
+    const tap = async () =>
+      stage.discord.click(await stage.message(channel, command), "Allow once");
+    script.push([tappedAt - THINKING_MS, ask], [tappedAt, tap]);
+    script.push([tappedAt + 100, () => socket.apply(command)]);
+    tell(tappedAt + 3 * SECOND_MS, {
+      type: "ran",
+      wait: command,
+      exitCode: 0,
+      output: "12 passed",
+    });
+  }
+  // As fast as a bridge ever sends it, and with news each time.
+  for (let worked = SECOND_MS; worked < PROGRESS_MS;) {
+    const [at, text] = [afterWorking(worked), `Looking at part ${worked}.`];
+    script.push([at, () => socket.progress(chat, turn, text)]);
+    worked += worked < MINUTE_MS ? TIMING.progressMs : TIMING.slowProgressMs;
+  }
+  const tookMs = afterWorking(PROGRESS_MS) + 5 * SECOND_MS;
+  tell(tookMs, { type: "turn_end", turn, end: "done", tookMs });
+  return script.sort(([a], [b]) => a - b);
+}
+
+/** Plays so many of the day's turns, and gives the whole day's counts by their cause. */
+export async function playDay(defer: Defer, turns: number) {
+  const wrappers = ["test/bench/fast-forward.js", "test/support/meter.js"];
+  const stage = await startStage(defer, { wrappers, typed: true, freePlan: true });
+  const { token } = await stage.pair();
+  const sockets: Socket[] = [];
+  const clock = startClock(defer, stage, sockets);
+  const wait = (ms: number, without?: string) => clock.runUntil(clock.now() + ms, without);
+
+  const day: Counts = {};
+  const count = async (times: number, play: () => Promise<void>) => {
+    const before: Counts = (await stage.instrument("usage")).by;
+    await play();
+    const after: Counts = (await stage.instrument("usage")).by;
+    for (const [meter, causes] of Object.entries(after)) {
+      const sums = (day[meter] ??= {});
+      for (const [cause, total] of Object.entries(causes)) {
+        sums[cause] = (sums[cause] ?? 0) + times * (total - (before[meter]?.[cause] ?? 0));
+      }
+    }
+  };
+  const conversations = TURNS / TURNS_A_CONVERSATION;
+  const socketOf = (chat: number) => sockets[chat % PROJECTS]!;
+
+  // Every thread of the day is open from its start, which is the most that the Reader has to read.
+  for (const index of range(PROJECTS)) sockets.push(await openSocket(defer, stage, token, index));
+  const openedAt = clock.now();
+  await count(1, async () => {
+    for (const chat of range(conversations)) {
+      await socketOf(chat).record(`chat-${chat}`, { type: "said", key: "first", text: "Hello." });
+    }
+    await wait(30 * SECOND_MS);
+  });
+  // Far enough on for the two to leave history apart, since only the turns are multiplied.
+  await wait(3 * DAY_MS, "Reader");
+  await count(TURNS / turns, async () => {
+    for (const number of range(turns)) {
+      const [chat, startedAt] = [number % conversations, clock.now()];
+      for (const [at, act] of turnScript(stage, socketOf(chat), `chat-${chat}`, number)) {
+        await clock.runUntil(startedAt + at);
+        await act();
+      }
+      await clock.runUntil(startedAt + WORKING_MS / TURNS);
+    }
+  });
+  const coolingMs = 4 * MINUTE_MS;
+  const quietMs = ((DAY_MS - WORKING_MS - coolingMs) * turns) / TURNS;
+  await count(1, () => wait(coolingMs));
+  await count(TURNS / turns, () => wait(quietMs));
+
+  const said = (text: string) => stage.discord.messages().filter((it) => it.content.includes(text));
+  const [approved, replied] = [said("Exit code 0").length, said("is done.").length];
+  if (approved !== turns * APPROVALS || replied !== turns * REPLIES) {
+    throw new Error(`${turns} turns left ${approved} approvals and ${replied} replies in Discord.`);
+  }
+  // Each day also removes the day that has left history: first what opened the threads, then the
+  // turns, and last the threads themselves.
+  const removeUntil = (days: number) => () =>
+    clock.runUntil(openedAt + LIMITS.historyMs + days * DAY_MS, "Reader");
+  await count(1, removeUntil(2));
+  await count(TURNS / turns, removeUntil(6));
+  await count(1, removeUntil(14));
+  stage.check();
+
+  const { mostCalls, largestRow } = await stage.instrument("usage");
+  const quotas = QUOTAS.map(({ meter, name, quota, factor }) => {
+    const causes = Object.entries(day[meter] ?? {})
+      .map(([cause, total]) => ({ cause: cause.replace(/\s+/g, " "), used: total * factor }))
+      .sort((a, b) => b.used - a.used);
+    return { name, quota, causes, used: causes.reduce((sum, { used }) => sum + used, 0) };
+  });
+  return { quotas, mostCalls: Number(mostCalls), largestRow: Number(largestRow) };
+}
+
+export async function day(defer: Defer, options: Options & { turns?: number }): Promise<Figure[]> {
+  const { quotas, mostCalls } = await playDay(defer, options.turns ?? (options.quick ? 1 : 10));
+  const shares = quotas.flatMap(({ name, quota, used, causes }) => [
+    {
+      name: `Heavy day: ${name}`,
+      value: (100 * used) / quota,
+      unit: "%",
+      target: 60,
+      from: `${shown(used)} of ${shown(quota)}`,
+    },
+    ...causes
+      .filter((each) => options.explain && each.used > used / 200)
+      .map((each) => ({ name: `  ${each.cause.slice(0, 110)}`, value: each.used, unit: "" })),
+  ]);
+  return [
+    ...shares,
+    { name: "Heavy day: most calls in one invocation", value: mostCalls, unit: "", target: 40 },
+  ];
+}

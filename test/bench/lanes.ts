@@ -1,0 +1,128 @@
+// A lane is a whole chain of its own: an agent, a bridge, a relay and a Discord.
+import { subscribe } from "node:diagnostics_channel";
+import { IncomingMessage } from "node:http";
+import { join } from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
+import * as z from "zod";
+import type { Antigravity, Era } from "../../sandbox/antigravity/index.ts";
+import { discordRest, Identified } from "../../worker/discord/rest.ts";
+import {
+  range,
+  ROOMY,
+  startAgent,
+  startMachine,
+  startProcess,
+  startStage,
+  until,
+} from "./stage.ts";
+import type { Defer, Stage } from "./stage.ts";
+
+/** Conversations in a lane, which take turns. */
+const CHATS = 4;
+/** Lets a lane finish what follows one leg, before the next is timed. */
+const REST_MS = 25;
+
+// These two moments leave out the stand-ins' own work: signing the click, and judging the answer.
+const moments = { clickLeft: 0, answerArrived: 0 };
+subscribe("undici:client:sendHeaders", (message) => {
+  const { headers } = z.object({ headers: z.string() }).parse(message);
+  if (headers.startsWith("POST /interactions")) moments.clickLeft = performance.now();
+});
+subscribe("http.server.request.start", (message) => {
+  const at = performance.now();
+  const request = message instanceof Object && "request" in message && message.request;
+  if (request instanceof IncomingMessage && request.url?.endsWith("UserInteraction")) {
+    moments.answerArrived = at;
+  }
+});
+
+export type Lane = ReturnType<typeof laneOf>;
+
+function startChats(sim: Antigravity, steps: number) {
+  return range(CHATS).map(() => {
+    const chat = sim.conversation({ title: "Fix the checkout" });
+    chat.pad(steps);
+    chat.prompt("Fix the checkout");
+    return chat;
+  });
+}
+
+/** `last` is what a card says once nothing more will happen to it. */
+function laneOf(stage: Stage, sim: Antigravity, last?: string) {
+  let made = 0;
+  return {
+    stage,
+    toCard: new Array<number>(),
+    toAgent: new Array<number>(),
+    async approve(beforeAsking?: () => Promise<unknown>) {
+      const command = `npm test -- case-${made}.ts`;
+      const chat = sim.conversations[made++ % CHATS]!;
+      await beforeAsking?.();
+      const arrival = stage.arrival(command);
+      const wait = chat.askCommand(command, { exitCode: 0, output: "12 passed" });
+      // The simulator has only now finished building the step, and has sent none of it.
+      const askedAt = performance.now();
+      const { at, channel } = await arrival;
+      this.toCard.push(at - askedAt);
+
+      await pause(REST_MS);
+      const card = await stage.message(channel, command);
+      const ended = last === undefined ? undefined : stage.arrival(command, last);
+      await stage.discord.click(card, "Allow once");
+      await until("the command to run", () => wait.ran === 1);
+      this.toAgent.push(moments.answerArrived - moments.clickLeft);
+      await ended;
+      await pause(REST_MS);
+    },
+  };
+}
+
+export async function productLane(
+  defer: Defer,
+  { era, steps = 100, wrappers }: { era?: Era; steps?: number; wrappers?: string[] } = {},
+) {
+  const stage = await startStage(defer, { wrappers, discord: ROOMY });
+  const { sim, connect } = await startMachine(defer, stage, era);
+  startChats(sim, steps);
+  connect();
+  return laneOf(stage, sim, "Allowed once");
+}
+
+export async function floorLane(defer: Defer) {
+  const stage = await startStage(defer, {
+    wrappers: ["test/bench/floor/relay.js"],
+    discord: ROOMY,
+  });
+  const { apiBase, botToken, guildId } = stage.discord;
+  const rest = discordRest({ DISCORD_API_BASE: apiBase, DISCORD_BOT_TOKEN: botToken });
+  const { sim, home } = await startAgent(defer);
+  const chats = [];
+  for (const { id, trajectoryId } of startChats(sim, 100)) {
+    const [path, json] = [`/guilds/${guildId}/channels`, { name: "floor", type: 0 }];
+    const made = await rest({ method: "POST", path, json, reply: Identified });
+    chats.push({ id, trajectoryId, channel: made.kind === "ok" && made.value.id });
+  }
+  const setting = { relay: stage.url, port: sim.port, token: sim.csrfToken, chats };
+  startProcess(defer, home, [
+    join(import.meta.dirname, "floor/bridge.js"),
+    JSON.stringify(setting),
+  ]);
+  return laneOf(stage, sim);
+}
+
+/** One approval in each lane in turn, so that the machine's other work falls on all alike. */
+export async function race(lanes: Lane[], rounds: number, beforeAsking?: () => Promise<unknown>) {
+  for (const lane of lanes) Object.assign(lane, { toCard: [], toAgent: [] });
+  for (let round = 0; round < rounds; round += 1) {
+    // Keeps each lane under Discord's global limit, which the relay would wait for.
+    const paced = pause(170);
+    for (const lane of lanes) await lane.approve(beforeAsking);
+    await paced;
+  }
+  for (const { stage } of lanes) stage.check();
+}
+
+/** Opens the threads, and gives the compilers something to go on. */
+export function warmUp(lanes: Lane[], quick: boolean) {
+  return race(lanes, quick ? CHATS : 5 * CHATS);
+}

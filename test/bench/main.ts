@@ -1,0 +1,68 @@
+import { cpus, loadavg } from "node:os";
+import { parseArgs } from "node:util";
+import { crowd } from "./crowd.ts";
+import { day, TURNS } from "./day.ts";
+import { shown, type Figure } from "./figures.ts";
+import { idle } from "./idle.ts";
+import { latency, polling, scale } from "./latency.ts";
+import { scoped } from "./stage.ts";
+import { stall } from "./stall.ts";
+import { bundle, text } from "./text.ts";
+
+const BENCHMARKS = { idle, bundle, text, day, latency, polling, stall, scale, crowd };
+const USAGE = `npm run bench -- [--quick] [--json] [--explain] [--whole-day] [${Object.keys(BENCHMARKS).join("] [")}]`;
+
+function readArguments() {
+  const flag = { type: "boolean", default: false } as const;
+  const options = { quick: flag, json: flag, explain: flag, "whole-day": flag };
+  try {
+    const { values, positionals } = parseArgs({ options, allowPositionals: true });
+    const unknown = positionals.find((name) => !Object.hasOwn(BENCHMARKS, name));
+    if (unknown !== undefined) throw new Error(`There is no benchmark "${unknown}".`);
+    return { ...values, names: positionals, turns: values["whole-day"] ? TURNS : undefined };
+  } catch (error) {
+    console.error(`${error instanceof Error ? error.message : "Bad arguments."}\n${USAGE}`);
+    return process.exit(2);
+  }
+}
+
+const options = readArguments();
+const say = (line: string) => options.json || console.log(line);
+const misses = ({ value, target = Infinity }: Figure) => !(value <= target);
+
+async function measure([name, benchmark]: [string, typeof day]) {
+  const startedAt = Date.now();
+  const result = await scoped((defer) => benchmark(defer, options)).then(
+    (figures) => ({ figures, error: undefined }),
+    (error: unknown) => ({ figures: [], error: String(error) }),
+  );
+  const [load, seconds] = [loadavg()[0]!, (Date.now() - startedAt) / 1000];
+  for (const figure of result.figures) {
+    const { value, unit, target, from = "" } = figure;
+    const aim = target === undefined ? "" : `${target} ${unit}${misses(figure) ? " (missed)" : ""}`;
+    const cells = [figure.name, `${shown(value)} ${unit}`, aim, from, load.toFixed(1)];
+    say(`| ${cells.map((cell) => cell.trimEnd()).join(" | ")} |`);
+  }
+  if (result.error) console.error(`${name} failed. ${result.error}`);
+  return { name, load, seconds, ...result };
+}
+
+const machine = `${cpus().length} cores of ${cpus()[0]?.model}, ${process.platform}, Node ${process.version}`;
+say(
+  `${machine}${options.quick ? ". A quick run: smaller sizes, and too few samples to quote." : ""}\n`,
+);
+say("| Figure | Measured | At most | From | Load |\n|---|---|---|---|---|");
+
+const chosen = Object.entries(BENCHMARKS).filter(
+  ([name]) => options.names.length === 0 || options.names.includes(name),
+);
+// The idle bridge only has to be left alone, so the others run meanwhile.
+const watching = chosen.filter(([name]) => name === "idle").map(measure);
+const results = [];
+for (const entry of chosen) if (entry[0] !== "idle") results.push(await measure(entry));
+results.push(...(await Promise.all(watching)));
+
+say(`\nTook ${process.uptime().toFixed(0)} s.`);
+if (options.json) console.log(JSON.stringify({ machine, quick: options.quick, results }, null, 2));
+// A missed target is a finding. Only a run that went wrong is a failure.
+process.exitCode = results.some(({ error }) => error) ? 1 : 0;

@@ -1,0 +1,75 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import { maskCommand, maskText } from "../../bridge/masking/index.ts";
+import { renderProse } from "../../worker/discord/prose/index.ts";
+import { AWKWARD, awkward } from "../masking/awkward.ts";
+import { percentile, shown, type Figure, type Options } from "./figures.ts";
+import { range, ROOT, type Defer } from "./stage.ts";
+
+const SECTION = `## What changed
+
+I moved the **retry** logic into [retry.ts](file:///app/src/retry.ts#L12), so \`send()\` is shorter.
+
+- [x] Back off after a 429
+- [ ] Document it, as in [the guide](https://example.com/guide)
+
+\`\`\`ts
+export function delay(attempt: number): number {
+  return Math.min(2 ** attempt * 100, 30_000);
+}
+\`\`\`
+
+| Case | Before | After |
+|---|---|---|
+| Cold | 120 ms | 80 ms |
+
+`;
+
+/** Processor time, which other work on the machine disturbs less than the clock's. */
+function medianMs(rounds: number, work: () => unknown) {
+  const times = range(rounds + 1).map(() => {
+    const start = process.cpuUsage();
+    work();
+    const { user, system } = process.cpuUsage(start);
+    return (user + system) / 1000;
+  });
+  return percentile(times.slice(1), 50);
+}
+
+export async function text(_defer: Defer, { quick }: Options): Promise<Figure[]> {
+  const [small, rounds] = quick ? [10_000, 1] : [100_000, 3];
+  const sizes = [small, small * 10];
+  const figure = (name: string, [less, more]: number[]) => ({
+    name: `${name}, ${(small / 100).toLocaleString("en-US")} kB`,
+    value: more!,
+    unit: "ms",
+    from: `${shown(less!)} ms for a tenth of it`,
+  });
+
+  const render = (size: number) => {
+    const reply = SECTION.repeat(Math.ceil(size / SECTION.length)).slice(0, size);
+    return medianMs(rounds * 33, () => {
+      const { parts, whole } = renderProse(reply, { room: 2000, maxParts: 4 });
+      return JSON.stringify({ parts, file: whole ? undefined : reply });
+    });
+  };
+  // Otherwise the first size would pay for the compiler's warm-up.
+  for (const _ of range(rounds)) render(small);
+
+  const slowest = (mask: (text: string) => unknown) => (size: number) => {
+    const texts = Object.values(AWKWARD).map((piece) => awkward(piece, size));
+    return Math.max(...texts.map((each) => medianMs(rounds, () => mask(each))));
+  };
+  return [
+    figure("Rendering a reply", sizes.map(render)),
+    figure("Masking the most awkward text", sizes.map(slowest(maskText))),
+    figure("Masking the most awkward command", sizes.map(slowest(maskCommand))),
+  ];
+}
+
+export async function bundle(): Promise<Figure[]> {
+  const bytes = readFileSync(join(ROOT, "dist/worker.js"));
+  const [value, from] = [gzipSync(bytes).length / 1000, `${shown(bytes.length / 1000)} kB before`];
+  return [{ name: "Worker bundle, gzipped", value, unit: "kB", target: 150, from }];
+}
