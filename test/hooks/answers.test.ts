@@ -59,10 +59,10 @@ it("a card for Claude Code says only what the agent's own records bear out", asy
 
   const wild = await asked("rm *.log");
   expect(wild.open.buttons).not.toContain("Allow this conversation");
+  // Its window closes, and the click reaches another before the hook has found that one.
+  await desk.open();
   await desk.bridge.stop();
   await discord.click(wild.open, "Deny");
-  await card("rm *.log", /offline/);
-  await desk.open();
   const { message } = decisionIn(await wild.done);
   const tool_calls = [{ ...bash("rm *.log", "rm *.log"), tool_response: message }];
   await desk.tell("PostToolBatch", { ...where, tool_calls });

@@ -208,6 +208,10 @@ it("keeps whatever else the settings hold", () => {
   );
 });
 
+it("refuses YAML whose lines it would misread", () => {
+  expect(() => withEntries("# Mine\rhooks: {}\r", FORMATS.yaml, "hooks", { a: {} })).toThrow(/CR/);
+});
+
 it("takes only its own hook out of a group that someone has added to", () => {
   const mine = { command: "say done" };
   const text = JSON.stringify({

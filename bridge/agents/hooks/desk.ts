@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { SECOND_MS } from "../../../protocol/limits.ts";
+import { HOUR_MS, SECOND_MS } from "../../../protocol/limits.ts";
 import { messageOf, parseValue } from "../../../protocol/parse.ts";
 import { Id } from "../../../protocol/request.ts";
 import { Folders, realFolder } from "../../state/folders.ts";
@@ -27,7 +27,8 @@ export class Desk implements DeskPart {
   private readonly sessions = new Map<string, Session>();
   /** Calls are read in the order that they came. */
   private reading: Promise<void> = Promise.resolve();
-  private readonly startedAt = Date.now();
+  /** When each wait that we do not know, but whose hook still runs, was first asked about. */
+  private readonly missed = new Map<string, number>();
   private state: Health = { ready: false, absent: true };
   private stopped = false;
   private warned: string | undefined;
@@ -53,8 +54,7 @@ export class Desk implements DeskPart {
     await session?.check();
     const sighting = session?.waits.look(wait);
     if (sighting) return sighting;
-    const pid = Number.parseInt(wait);
-    if (session && pid > 0 && exists(pid) && Date.now() - this.startedAt < RETURN_MS) {
+    if (session && this.mayCallBack(wait)) {
       return { kind: "unreadable", detail: "Its hook has not called back yet." };
     }
     // The terminal may still show it, but nothing ties it to this bridge any more.
@@ -91,6 +91,16 @@ export class Desk implements DeskPart {
     this.stopped = true;
     this.listener.stop();
     for (const session of this.sessions.values()) session.stop();
+  }
+
+  private mayCallBack(wait: string): boolean {
+    const now = Date.now();
+    for (const [id, at] of this.missed) if (now - at > HOUR_MS) this.missed.delete(id);
+    const pid = Number.parseInt(wait);
+    if (!(pid > 0 && exists(pid))) return false;
+    const since = this.missed.get(wait) ?? now;
+    this.missed.set(wait, since);
+    return now - since < RETURN_MS;
   }
 
   private async listen(): Promise<void> {

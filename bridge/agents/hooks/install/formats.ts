@@ -92,6 +92,8 @@ const yaml: Format = {
 };
 
 function documentOf(text: string): Document {
+  // The agent's parser takes these for line ends and ours does not, so it would miss what is there.
+  if (/\r(?!\n)/.test(text)) throw new Error("its lines end in CR alone");
   const document = parseDocument(text);
   const [error] = document.errors;
   if (error)
