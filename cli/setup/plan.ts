@@ -28,7 +28,8 @@ export async function planOf({ given, bot, worker, pairs, elsewhere }: Known): P
     "Set the application's interactions URL.",
     given.TYPED_MESSAGES !== "off" && "Turn on Message Content.",
     "Register the slash commands.",
-    pairs && "Pair this machine unless it is paired, and offer to install the extension.",
+    pairs &&
+      "Pair this machine unless it is paired, and offer the extension and your agents' hooks.",
   ];
   return steps
     .filter(Boolean)

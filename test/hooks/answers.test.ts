@@ -70,7 +70,7 @@ it("a card for Claude Code says only what the agent's own records bear out", asy
 });
 
 it("Codex gets its own dialog back whenever nobody can answer in its place", async () => {
-  const desk = await startHooked("codex");
+  const desk = await startHooked("codex", { postedMs: 60_000 });
   const { discord, card, wire } = desk;
   const ask = (command: string) => desk.fire("PermissionRequest", bash(command)).done;
 
@@ -97,7 +97,10 @@ it("Codex gets its own dialog back whenever nobody can answer in its place", asy
 });
 
 it("Codex waits only for a card that has reached Discord", async () => {
-  const desk = await startHooked("codex", { postedMs: 2500 });
+  const desk = await startHooked("codex", { postedMs: 3000 });
+  // With its thread open, a card takes one call.
+  await desk.tell("UserPromptSubmit", { prompt: "Start" });
+  await desk.post("Working");
   const held = desk.fire("PermissionRequest", bash("make posted"));
   const open = await desk.card("make posted");
 

@@ -139,6 +139,8 @@ export class Desk implements DeskPart {
     if (!folders.every((path) => this.folders.isEnabled(path))) return hook.release();
 
     const { session: id, signal, transcript } = heard;
+    // On a busy machine, what follows could outlast the hook's patience.
+    if (signal.kind === "asked" && signal.answering) hook.hold();
     const known = this.find(id);
     // One that was resumed while no bridge ran still has its old process on record.
     const open = known !== undefined && !(await known.hasClosed());

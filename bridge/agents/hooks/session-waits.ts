@@ -54,7 +54,7 @@ export class SessionWaits {
     const shown = asked.answering?.dialog === "shown";
     const kept = Memo.safeParse(hook.hello.memo).data;
     const offset = kept?.offset ?? (await sizeOf(this.transcriptOf(asked)));
-    const glance = shown && !kept ? await this.untilWaiting(hook) : undefined;
+    const glance = shown && !kept ? await this.untilWaiting() : undefined;
     const memo = kept ?? {
       call: this.claim(asked.call),
       offset,
@@ -136,8 +136,7 @@ export class SessionWaits {
     return id ?? call?.id;
   }
 
-  private async untilWaiting(hook: HookCall): Promise<Glance | undefined> {
-    hook.hold();
+  private async untilWaiting(): Promise<Glance | undefined> {
     for (const until = Date.now() + SHOWING_MS; ; await pause(STEP_MS)) {
       const glance = await this.owner.glance();
       if (!glance || glance.state === "waiting" || Date.now() > until) return glance;
