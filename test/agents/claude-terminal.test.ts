@@ -14,7 +14,7 @@ async function start(command = CLAUDE) {
   async function asked(line: string) {
     await desk.enter(`RUN[${line}]`);
     const card = await desk.card(line);
-    await desk.shows(DIALOG);
+    await desk.dialog(DIALOG);
     return card;
   }
   return { ...desk, asked };

@@ -34,7 +34,7 @@ it.runIf(CHOSEN.includes("codex"))(
     const desk = await startAtDesk("codex", "codex --no-daemon");
     const { discord, card, has, ended } = desk;
     const DIALOG = "Would you like to run the following command?";
-    await desk.shows("Trust all and continue");
+    await desk.dialog("Trust all and continue");
     await desk.press("2");
     await desk.shows("› 2.");
     await desk.press("Enter");
@@ -61,7 +61,7 @@ it.runIf(CHOSEN.includes("codex"))(
 
     await desk.enter("RUN[touch at-desk]");
     await discord.click(await card("touch at-desk"), "Answer at the desk");
-    await desk.shows(DIALOG);
+    await desk.dialog(DIALOG);
     expect((await card("touch at-desk", /to be answered at the desk/)).buttons).toEqual([]);
     await desk.press("Enter");
     await card("touch at-desk", /Answered at the desk\*\*: allowed/);
@@ -95,14 +95,14 @@ it.runIf(CHOSEN.includes("gemini"))(
 
     await desk.enter("RUN[touch yes]");
     expect((await desk.card("touch yes", /to be answered at the desk/)).buttons).toEqual([]);
-    await desk.shows("Allow execution");
+    await desk.dialog("Allow execution");
     await desk.press("Enter");
     await desk.card("touch yes", /Answered at the desk\*\*: allowed/);
     await desk.ended("Done", 2);
 
     await desk.enter("RUN[touch no]");
     await desk.card("touch no");
-    await desk.shows("Allow execution");
+    await desk.dialog("Allow execution");
     await desk.press("Escape");
     await desk.card("touch no", /Withdrawn/);
     await desk.ended("Stopped", 1);

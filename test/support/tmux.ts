@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
 import { promisify } from "node:util";
 import { expect, onTestFinished } from "vitest";
 import { findProgram } from "../../bridge/agents/programs.ts";
@@ -34,12 +35,17 @@ export async function startTmux(name: string, cwd: string, env: Record<string, s
     screen,
     shows,
     press,
+    /** A dialog drops the keys of its first moments, and shows nothing of when that ends. */
+    async dialog(text: string) {
+      await shows(text);
+      await pause(1000);
+    },
     /** As someone at the desk would. */
     async enter(text: string) {
       await tmux("set-buffer", "--", text, ";", "paste-buffer", "-p", "-d");
       await shows(text.slice(0, 60));
       // Agents take an Enter that follows a paste at once as part of it, and show nothing of that.
-      await new Promise((resolve) => setTimeout(resolve, 600));
+      await pause(600);
       await press("Enter");
     },
   };
