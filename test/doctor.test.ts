@@ -193,7 +193,10 @@ it("steps that no longer parse are degraded, in doctor and in a running adapter"
     times: Infinity,
     fault: { status: 200, body },
   });
-  expect(await check()).toMatchObject({ state: "degraded", detail: /list of conversations/ });
+  expect(await check()).toMatchObject({
+    state: "degraded",
+    detail: expect.stringMatching(/list of conversations/),
+  });
 });
 
 it("an agent that is not used here fails only while no other works", async () => {

@@ -1,5 +1,7 @@
 // One prompt, one card. The page is played by hand here; test/browser/observer.test.ts has the real one.
 import { once } from "node:events";
+import { homedir } from "node:os";
+import { join } from "node:path";
 import fc from "fast-check";
 import { expect, it, onTestFinished } from "vitest";
 import { WebSocket } from "ws";
@@ -9,7 +11,7 @@ import type { PageEnding, PagePrompt, View } from "../extension/observer/from-pa
 import { Matcher, type Known, type Matching, type Seen } from "../extension/observer/matcher.ts";
 import { Observer } from "../extension/observer/observer.ts";
 import { PATTERNS } from "../extension/observer/patterns.ts";
-import { readPrompt } from "../extension/observer/reading.ts";
+import { likeness, readPrompt } from "../extension/observer/reading.ts";
 import type { Ask } from "../protocol/request.ts";
 import { ANSWER, answersTo, hostOf, makeFolder, pairMachine, simulate } from "./support/desk.ts";
 import { startWorld } from "./support/world.ts";
@@ -224,6 +226,55 @@ it("F09: different prompts stay apart, and so do equal ones outside the window",
   await expect.poll(() => cards("ls late")).toHaveLength(2);
 });
 
+const inText = (text: string, partial = false) => ({ ...run(text), code: [], partial });
+const permission = (heading: string, target: string): Drawn => ({
+  ...run(target),
+  style: "permission",
+  labels: { allow_once: "Allow", deny: "Deny" },
+  text: `${heading}\n${target}`,
+});
+const likenessOf = (drawn: Drawn, action: Ask["action"], subject: string) =>
+  likeness(readPrompt({ ...drawn, id: "7-1", revision: 0 }, PATTERNS)!, {
+    kind: "permission",
+    action,
+    subject,
+    folder: join(homedir(), "old", "shop"),
+    choices: [],
+  });
+
+it.each([
+  ["another folder of that name", run("~/shop $ make all"), undefined],
+  ["its own folder", run("~/old/shop $ make all"), "same"],
+  ["its own folder, shortened", run("~/.../shop $ make all"), "same"],
+  ["another command as plain text", inText("rm -rf build"), undefined],
+  ["its start as plain text", inText("make"), undefined],
+  ["itself as plain text", inText("make all"), "bare"],
+  ["the start of another command", inText("rm -", true), undefined],
+  ["its start in an embedded editor", inText("make\u00a0a", true), "bare"],
+  ["its words under another heading", permission("Allow deleting this?", "make all"), undefined],
+])("F09: a command, beside a prompt that shows %s", (_, drawn, expected) => {
+  expect(likenessOf(drawn, "command", "make all")).toBe(expected);
+});
+
+it("F09: reading a file is not deleting it", () => {
+  const asked = ["Allow reading this?", "Allow deleting this?"].map((it) => permission(it, "/a"));
+  expect(asked.map((drawn) => likenessOf(drawn, "read", "/a"))).toEqual(["same", undefined]);
+});
+
+it("the page sends no step of a conversation that spans a folder that is off", async () => {
+  const { page, card, sim, folders, wire } = await scene();
+  sim.conversation({ folders: [...folders, makeFolder("private")] }).askCommand("cat diary");
+  sim.conversation().askCommand("echo barrier");
+  await card("echo barrier");
+  // Written so that it does not merge with the agent's report.
+  page.draw(run("private> cat diary"));
+  const since = Date.now();
+  await expect.poll(() => Date.now() - since).toBeGreaterThan(100);
+  page.draw(dialog("Barrier?"));
+  await card("Barrier?");
+  expect(JSON.stringify(wire.frames)).not.toContain("diary");
+});
+
 it("the page is clicked only when the call is known not to have been taken", async () => {
   const { chat, page, card, cards, tap, sim, settled, discord } = await scene();
   const ask = async (command: string) => {
@@ -350,11 +401,12 @@ it("F15: the review bar is the agent's review, and what our own action reveals i
   const alone = page.draw(bar("3 files with changes"));
   const asked = await tap("3 files with changes", "Reject all");
   expect(asked.message!.content).toMatch(/^Undo the agent's edits\?/);
-  alone.remove();
+  // The bar stays, but is about to stand for other edits.
+  chat.prompt("Tidy up");
   await card("3 files with changes", /Withdrawn/);
   await discord.click(asked.message!, "Yes, reject all");
+  alone.remove();
 
-  chat.prompt("Tidy up");
   await expect.poll(() => wire.count("turn_start")).toBe(1);
   chat.edit("cart.js", "tidy\n");
   const drawn = page.draw(bar("1 file with changes"));
@@ -420,6 +472,16 @@ it("rules and auto mode answer nothing that only the page shows", async () => {
   wire.drop();
   await card("ls denied", /Open again/);
   expect(denied.answers).toEqual([]);
+
+  // Nor where that was a prompt with no details, and the click did not take.
+  denied.answerAtDesk(false);
+  await card("ls denied", /at the desk/);
+  page.draw(run(), null);
+  await tap("details are unavailable", "Deny");
+  await expect.poll(() => page.clicks).toHaveLength(1);
+  const unnamed = chat.askCommand("ls unnamed");
+  await card("ls unnamed");
+  expect(unnamed.answers).toEqual([]);
 });
 
 it("in any order, only equal prompts merge, one to one, and none is left without a card", () => {

@@ -6,6 +6,7 @@ import fc from "fast-check";
 import { expect, it, onTestFinished } from "vitest";
 import { patched, unpatched } from "../bridge/observer/page-patch.ts";
 import { Patcher } from "../bridge/observer/patcher.ts";
+import { restoreEditors } from "../bridge/observer/restore.ts";
 import {
   AGENT,
   bundlePatchWorker,
@@ -253,6 +254,39 @@ it("F54: follows an update that moves the editor, but not into a second editor",
   expect(patcher.records.all()).toEqual([{ ...moved, enabled: true }]);
 });
 
+it("F54: a page that an update left behind does not bring back the old product.json", async () => {
+  const { enable, restore, at, read } = editor();
+  await enable();
+  fs.writeFileSync(at(MAIN), workbenchPage("newer"));
+  fs.writeFileSync(at("product.json"), "");
+  await expect(restore()).rejects.toThrow(/product\.json in .* no backup from this build/);
+  expect(read("product.json")).toBe("");
+});
+
+it("stays off once disabled in the folder that it has moved to", async () => {
+  const { enable, patcher, install, home } = editor();
+  const moved = { ...install, appRoot: `${install.appRoot}-2` };
+  await enable();
+  fs.renameSync(install.appRoot, moved.appRoot);
+  await patcher.restore(moved);
+  expect(await patcher.repair(moved, SCRIPT)).toEqual([]);
+
+  await patcher.enable(moved, SCRIPT);
+  fs.renameSync(moved.appRoot, install.appRoot);
+  expect(await restoreEditors(home)).toEqual([expect.stringContaining("is no longer there")]);
+});
+
+it("copes with a script that was deleted by hand, or moved by a formatter", async () => {
+  const { enable, repair, restore, at, read, before, files } = editor();
+  await enable();
+  fs.writeFileSync(at(MAIN), read(MAIN).replace(/<!-- gravity.*<\/script>/, ""));
+  await repair();
+  const theirs = (page: string) => page.replace("</head>", "<style>a{}</style></head>");
+  fs.writeFileSync(at(AGENT), theirs(read(AGENT)).replace("--><script>", "-->\n\t<script>"));
+  await restore();
+  expect(files()).toEqual({ ...before, [AGENT]: theirs(before[AGENT]!) });
+});
+
 it("keeps what another tool changed, and silences no checksum that was wrong before", async () => {
   const { enable, restore, at, read, before, files } = editor();
   const theirs = (page: string) => page.replace("</head>", "<style>a{}</style></head>");
@@ -274,7 +308,10 @@ it("finishes a restore that was cut short, and a damaged record stops no other",
 
   await enable();
   fs.writeFileSync(join(home, "observer", "editors", "0.json"), "{");
-  expect(await patcher.restoreAll()).toMatchObject([{ problem: /0\.json is damaged/ }, {}]);
+  expect(await patcher.restoreAll()).toMatchObject([
+    { problem: expect.stringMatching(/0\.json is damaged/) },
+    {},
+  ]);
   expect(files()).toEqual(before);
 });
 
@@ -292,5 +329,27 @@ it.skipIf(process.platform === "win32")(
     expect(String(output)).toMatch(/are read-only for this user, so nothing was changed/);
     expect(files()).toEqual(before);
     expect(fs.existsSync(home)).toBe(false);
+  },
+);
+
+it.skipIf(process.platform === "win32")(
+  "an install that became read-only works on, and can always be turned off",
+  async () => {
+    const worker = await bundlePatchWorker();
+    const uid = process.getuid!() === 0 ? 65534 : undefined;
+    const attempt = async (updated: boolean, calls: string[]) => {
+      const { install, home, at, enable, lay, patcher } = editor();
+      await enable();
+      if (updated) lay("bbb222");
+      if (uid) execFileSync("chown", ["-R", `${uid}`, dirname(home)]);
+      fs.chmodSync(dirname(at(MAIN)), 0o555);
+      onTestFinished(() => fs.chmodSync(dirname(at(MAIN)), 0o755));
+      const order = JSON.stringify({ home, install, script: SCRIPT, uid, calls });
+      const output = String(execFileSync(process.execPath, [worker, order]));
+      return [...output.trim().split("\n"), patcher.recordOf(install)?.enabled];
+    };
+    const refused = expect.stringContaining("read-only");
+    expect(await attempt(false, ["repair", "restore"])).toEqual(["done", refused, false]);
+    expect(await attempt(true, ["repair", "restore"])).toEqual([refused, "done", undefined]);
   },
 );

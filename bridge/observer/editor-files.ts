@@ -38,6 +38,15 @@ export function assertWritable(appRoot: string): void {
   }
 }
 
+export function isWritable(appRoot: string): boolean {
+  try {
+    assertWritable(appRoot);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 export function isReadOnly(error: unknown): boolean {
   return ["EACCES", "EROFS", "EPERM"].some((code) => hasCode(error, code));
 }

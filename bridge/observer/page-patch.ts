@@ -5,7 +5,7 @@ import { createHash } from "node:crypto";
 /** The path makes the source ours alone, so that taking it out never takes out the editor's own. */
 const SOCKET_SOURCE = "ws://127.0.0.1:*/gravity-relay";
 const MARK = "gravity-relay observer";
-const BLOCK = new RegExp(`<!-- ${MARK} (\\w+) (\\S+) --><script>(.*?)</script>`, "s");
+const BLOCK = new RegExp(`<!-- ${MARK} (\\w+) (\\S+) -->\\s*<script>(.*?)</script>`, "s");
 const COMMENT_OR_META = /<!--.*?-->|<meta\b(?:"[^"]*"|'[^']*'|[^"'>])*>/gis;
 
 export interface Patch {
@@ -24,18 +24,15 @@ export function patchIn(page: string): Patch | undefined {
 export function unpatched(page: string, name: string): string | undefined {
   const patch = patchIn(page);
   if (patch && patch.name !== name) return undefined;
-  const original = patch
-    ? page
-        .replace(BLOCK, "")
-        .replaceAll(` ${hashSource(patch.script)}`, "")
-        .replaceAll(` ${SOCKET_SOURCE}`, "")
-    : page;
+  const original = patch ? withoutSources(page.replace(BLOCK, ""), patch.script) : page;
   const whole = [/<html[\s>]/i, /<script[\s>]/i, /<\/html>/i].every((part) => part.test(original));
   return whole && !original.includes(MARK) && !original.includes("\0") ? original : undefined;
 }
 
-export function patched(original: string, { build, name, script }: Patch): string {
+export function patched(found: string, { build, name, script }: Patch): string {
   assertInline(script);
+  // Someone who deletes the script by hand leaves these behind.
+  const original = withoutSources(found, script);
   const admitting = original.replace(COMMENT_OR_META, (tag) =>
     /^<meta\b.*\bhttp-equiv\s*=\s*["']?content-security-policy\b/is.test(tag)
       ? tag.replace(/(\scontent\s*=\s*)(\S)(.*?)\2/is, (_, lead, quote, policy: string) => {
@@ -84,6 +81,10 @@ function admit(policy: string, script: string): string {
   );
   add(["connect-src", "default-src"], SOCKET_SOURCE, (ruling) => /\sws:(\s|$)/i.test(ruling));
   return directives.join(";");
+}
+
+function withoutSources(page: string, script: string): string {
+  return page.replaceAll(` ${hashSource(script)}`, "").replaceAll(` ${SOCKET_SOURCE}`, "");
 }
 
 function hashSource(script: string): string {

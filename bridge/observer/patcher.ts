@@ -1,7 +1,15 @@
 import { existsSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { messageOf } from "../../protocol/parse.ts";
-import { assertWritable, isReadOnly, readFile, readPages, replaceFiles } from "./editor-files.ts";
+import {
+  assertWritable,
+  isReadOnly,
+  isWritable,
+  readFile,
+  readPages,
+  replaceFiles,
+  type EditorFile,
+} from "./editor-files.ts";
 import { withLock } from "./lock.ts";
 import { patched, patchIn, unpatched } from "./page-patch.ts";
 import { checksum, parseProduct, PRODUCT, withChecksums, type Product } from "./product.ts";
@@ -45,7 +53,13 @@ export class Patcher {
   /** Brings the editor to what the user last chose, after an update or a crash. */
   async repair(install: Install, script: string): Promise<string[]> {
     const { appRoot } = install;
-    if (!this.recordOf(install)) return [];
+    const known = this.recordOf(install);
+    if (!known) return [];
+    if (!isWritable(appRoot)) {
+      if (!known.enabled) return this.restore(install);
+      const sound = differing(appRoot, this.plan(appRoot, script).wanted).length === 0;
+      if (sound && known.appRoot === appRoot) return [];
+    }
     return this.locked(appRoot, (held) => {
       // Read again under the lock, since another window may just have disabled it.
       const record = this.recordOf(install);
@@ -59,9 +73,18 @@ export class Patcher {
   /** Works without a record too, for as long as the pages are whole. */
   async restore(install: Install): Promise<string[]> {
     const { appRoot } = install;
-    if (existsSync(appRoot)) return this.locked(appRoot, (held) => this.unpatch(install, held));
-    this.records.remove(appRoot);
-    return [];
+    // Or the next start would take the choice made before a move for today's.
+    for (const former of this.movedFrom(install)) this.records.remove(former.appRoot);
+    if (!isWritable(appRoot)) {
+      // The editor has gone, or an update has taken both the patch and our right to write.
+      if (readPages(appRoot).every(isUntouched)) {
+        this.records.remove(appRoot);
+        return [];
+      }
+      // The files must wait for the right to write, but the choice holds from now.
+      if (this.records.get(appRoot)) this.records.save({ ...install, enabled: false });
+    }
+    return this.locked(appRoot, (held) => this.unpatch(install, held));
   }
 
   /** One editor that cannot be restored stops no other. */
@@ -81,14 +104,18 @@ export class Patcher {
   }
 
   /** Some updates move the editor to a new folder, and the user's choice goes with it. */
-  recordOf({ appRoot, userData }: Install): PatchRecord | undefined {
+  recordOf(install: Install): PatchRecord | undefined {
+    return this.records.get(install.appRoot) ?? this.movedFrom(install)[0];
+  }
+
+  private movedFrom({ userData }: Install): PatchRecord[] {
     const moved = (record: PatchRecord | Error): record is PatchRecord =>
       !(record instanceof Error) &&
       record.enabled &&
       userData !== undefined &&
       record.userData === userData &&
       !existsSync(record.appRoot);
-    return this.records.get(appRoot) ?? this.records.all().find(moved);
+    return this.records.all().filter(moved);
   }
 
   private async locked<T>(appRoot: string, work: (held: () => boolean) => T): Promise<T> {
@@ -135,8 +162,7 @@ export class Patcher {
     const { appRoot } = install;
     this.records.save({ ...install, enabled: false });
     const found = readPages(appRoot);
-    // An update replaces the pages, so one that still has our patch proves which build this is.
-    const marked = found.map(({ text }) => patchIn(text ?? "")?.build).find(Boolean);
+    const marked = this.buildOf(appRoot, found);
     const product =
       parseProduct(readFile(appRoot, PRODUCT)) ??
       parseProduct(marked && this.records.backup(appRoot, marked, PRODUCT));
@@ -160,6 +186,17 @@ export class Patcher {
     return changed;
   }
 
+  /** Our patch names the build, unless an update has left that page beside one of its own. */
+  private buildOf(appRoot: string, pages: EditorFile[]): string | undefined {
+    const build = pages.map(({ text }) => patchIn(text ?? "")?.build).find(Boolean);
+    const foreign = (page: EditorFile): boolean =>
+      build !== undefined &&
+      page.text !== undefined &&
+      isUntouched(page) &&
+      page.text !== this.records.backup(appRoot, build, page.path);
+    return pages.some(foreign) ? undefined : build;
+  }
+
   /** The pages with this content, and product.json to match. */
   private filesWith(
     appRoot: string,
@@ -180,6 +217,11 @@ export class Patcher {
     });
     return [...texts, [PRODUCT, withChecksums(product.text, sums)]];
   }
+}
+
+/** Missing, or whole and without the observer. */
+function isUntouched({ path, text }: EditorFile): boolean {
+  return text === undefined || unpatched(text, basename(path)) === text;
 }
 
 function write(
@@ -222,6 +264,6 @@ function explained(error: unknown, appRoot: string): unknown {
   return new Error(
     partway
       ? `A file in ${appRoot} is in use. Close the editor, and try again.`
-      : `The editor's files in ${appRoot} are read-only for this user, so nothing was changed.`,
+      : `The editor's files in ${appRoot} are read-only for this user, so nothing was changed. Make them writable, and try again.`,
   );
 }

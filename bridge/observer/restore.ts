@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { Patcher } from "./patcher.ts";
 import type { PatchRecord } from "./records.ts";
 
@@ -15,6 +16,9 @@ export async function restoreEditors(
 }
 
 export function describeRestored(appRoot: string, changed: string[]): string {
+  if (!existsSync(appRoot)) {
+    return `${appRoot} is no longer there. If the editor has moved, run \`gravity-relay restore\` with its new folder.`;
+  }
   return changed.length === 0
     ? `${appRoot} needed no change.`
     : `Restored ${appRoot}. Quit that editor fully and start it again.`;

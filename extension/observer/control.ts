@@ -154,7 +154,7 @@ export class ObserverControl {
 
   private warn(error: unknown): void {
     this.log.warn(`Observer: ${messageOf(error)}`);
-    tell(`The observer could not start. ${messageOf(error)}`);
+    tell(`The observer could not start. ${messageOf(error)} Disable Observer turns it off.`);
   }
 }
 

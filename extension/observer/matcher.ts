@@ -95,7 +95,10 @@ export class Matcher {
   mayBeAnswered({ ask }: Wait): boolean {
     const taken = [...this.prompts.values()].filter((seen) => seen.taken && !seen.partner);
     const gone = this.answered.filter(({ at }) => this.isRecent(at));
-    return [...taken, ...gone].some(({ reading }) => likeness(reading, ask) === "same");
+    return (
+      taken.some(({ reading }) => reading.source === "step" && likeness(reading, ask)) ||
+      gone.some(({ reading }) => likeness(reading, ask) === "same")
+    );
   }
 
   /** The prompt that can only be this wait: the same to the character, and with no lookalike. */
@@ -121,6 +124,11 @@ export class Matcher {
     this.pair("bare");
 
     const waiting = this.single().filter((seen) => {
+      // The bar is about to stand for edits that its card never spoke of.
+      if (seen.raised && seen.reading.source === "review" && this.context.expecting("review")) {
+        seen.raised = undefined;
+        this.context.onOver(seen);
+      }
       const alone = seen.raised !== undefined || this.isAlone(seen);
       if (alone) this.context.onAlone(seen);
       return !alone;

@@ -45,6 +45,8 @@ export class Observer {
   private readonly contexts = new Set<AdapterContext>();
   /** The context that each card was raised through. */
   private readonly homes = new WeakMap<Seen, AdapterContext>();
+  /** The folders that the agents were working in when each prompt was first raised. */
+  private readonly spans = new WeakMap<Seen, string[]>();
   private endings: PageEnding[] = [];
 
   constructor(private readonly options: ObserverOptions) {
@@ -167,8 +169,10 @@ export class Observer {
     const seen = this.page.matcher.prompts.get(id);
     if (!seen) return { kind: "ended", ending: endingOf(this.endings.find((it) => it.id === id)) };
     if (seen.partner) return { kind: "ended", ending: { kind: "gone", cause: "merged" } };
-    if (context !== this.home()) return { kind: "ended", ending: { kind: "gone" } };
     const { reading } = seen;
+    if (context !== this.home() || (reading.source === "review" && this.expecting("review"))) {
+      return { kind: "ended", ending: { kind: "gone" } };
+    }
     return {
       kind: "waiting",
       wait: this.raise(seen, context),
@@ -184,11 +188,14 @@ export class Observer {
   private raise(seen: Seen, context: AdapterContext): Wait {
     this.homes.set(seen, context);
     seen.raised = { agent: AGENT.id, ...idOf(seen) };
+    const agents = seen.reading.source === "editor" ? [] : [...this.watched];
+    const span = this.spans.get(seen) ?? agents.flatMap(({ folders }) => folders);
+    this.spans.set(seen, span);
     return {
       ...idOf(seen),
       title: "",
-      // The page does not say which of the window's folders a prompt is about.
-      folders: this.options.folders().map(realFolder),
+      // The page does not say which folder or conversation a prompt is about.
+      folders: [...new Set([...this.options.folders().map(realFolder), ...span])],
       ask: askOf(seen.reading, context.folder),
       observed: true,
       ofWindow: true,

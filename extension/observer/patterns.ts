@@ -6,6 +6,17 @@ import { Patterns, Style } from "./wire.ts";
 const PANEL = ".antigravity-agent-side-panel";
 const KEY = String.raw`(?:(?:alt|ctrl|shift|cmd|meta)\s*\+\s*|[⌘⌥⇧⌃]\s*\+?\s*)+(?:enter|backspace|\S)|[↵⏎⌫]`;
 
+const DENY = "deny|don['’]t (allow|trust)|no, i don['’]t trust the authors.*";
+const DIALOG = {
+  source: "editor",
+  container: ".monaco-dialog-box, .notification-list-item",
+  whole: true,
+  heading: String.raw`\S`,
+  // Pairing and enabling are agreed to at the desk, and nowhere else.
+  unless: "gravity relay",
+  allow_once: "^(allow( once)?|trust( .+)?|yes, i trust the authors.*)$",
+} as const;
+
 /** Sent to the page each time that it connects, so a change here needs no new patch. */
 export const PATTERNS: Patterns = {
   controls: "button, .monaco-button, label, [role=button], [role=radio], [role=option]",
@@ -18,7 +29,9 @@ export const PATTERNS: Patterns = {
   picked: ":checked, [aria-checked=true], [aria-selected=true], [data-state=checked]",
   hintElements: "kbd, .monaco-keybinding",
   hints: String.raw`^\d+[.)]?\s*|\s*\(?(?:${KEY})\)?$`,
-  asides: "^(yes, .+|skip|copy.*|configure .+|manage.*|ask every time)$",
+  // No looser, or a path or a command that is drawn as a button would be missing from the card.
+  asides:
+    "^(yes, .+|skip|copy( link| command| code)?|(configure|manage)( [a-z ]+)?|ask every time)$",
   styles: [
     {
       name: "command",
@@ -56,17 +69,9 @@ export const PATTERNS: Patterns = {
       allow_once: "^accept all$",
       deny: "^reject all$",
     },
-    {
-      name: "dialog",
-      source: "editor",
-      container: ".monaco-dialog-box, .notification-list-item",
-      whole: true,
-      heading: String.raw`\S`,
-      // Pairing and enabling are agreed to at the desk, and nowhere else.
-      unless: "gravity relay",
-      allow_once: "^(allow( once)?|trust( .+)?|yes, i trust the authors.*)$",
-      deny: "^(deny|cancel|don['’]t (allow|trust)|no, i don['’]t trust the authors.*)$",
-    },
+    { ...DIALOG, name: "dialog", deny: `^(cancel|${DENY})$` },
+    // The editor adds Cancel to a dialog's own Deny, and the style above takes no two that refuse.
+    { ...DIALOG, name: "dialog-deny", deny: `^(${DENY})$` },
     {
       name: "link",
       source: "editor",

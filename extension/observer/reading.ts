@@ -1,4 +1,5 @@
 // What a prompt on the page asks, and whether it is one that the agent has reported too.
+import { homedir } from "node:os";
 import type { Ask } from "../../protocol/request.ts";
 import type { PagePrompt } from "./from-page.ts";
 import { Answer, matches, type Patterns, type Style } from "./wire.ts";
@@ -87,9 +88,22 @@ export function likeness(reading: Reading, ask: Ask): "same" | "bare" | undefine
   const agree =
     action === ask.action ||
     ([action, ask.action].includes("file") && path(action) && path(ask.action));
-  if (target === undefined) return agree && action === "command" ? "bare" : undefined;
-  if (prompt.partial || (!agree && action !== "other" && ask.kind !== "desk")) return undefined;
+  if (target === undefined) {
+    return agree && action === "command" && mayShow(reading, ask) ? "bare" : undefined;
+  }
+  // A heading that we cannot read may ask to delete the very file that the agent asks to read.
+  const unnamed = action === "other" && ask.action !== "command" && !path(ask.action);
+  if (prompt.partial || (!agree && !unnamed && ask.kind !== "desk")) return undefined;
   return ask.subject !== "" && names(target.trim(), ask) ? "same" : undefined;
+}
+
+/** Text outside a code block has lost its spacing, but can still show that this is another command. */
+function mayShow({ words, prompt }: Reading, ask: Ask): boolean {
+  const even = (text: string): string => text.replace(/\s+/g, " ").trim();
+  const subject = even(ask.subject);
+  const fits = (line: string): boolean =>
+    names(line, { ...ask, subject }) || (prompt.partial && subject.startsWith(line));
+  return words.length === 0 || [words.join(" "), ...words].map(even).some(fits);
 }
 
 /** The page writes a command as `~/shop $ npm test`, and may shorten the folder from the left. */
@@ -98,6 +112,7 @@ function names(target: string, { subject, folder }: Ask): boolean {
   if (!target.endsWith(ending)) return target === subject.trim();
   const plain = (path: string): string => path.replaceAll("\\", "/").replace(/\/$/, "");
   const shown = plain(target.slice(0, -ending.length));
-  const tail = /^(?:~|…|\.\.\.)(\/.+)/.exec(shown)?.[1];
-  return tail === undefined ? plain(folder) === shown : plain(folder).endsWith(tail);
+  const tail = /^(?:~\/)?(?:…|\.\.\.)(\/.+)/.exec(shown)?.[1];
+  if (tail !== undefined) return plain(folder).endsWith(tail);
+  return plain(folder) === shown.replace(/^~(?=\/|$)/, () => plain(homedir()));
 }

@@ -37,8 +37,8 @@ export interface Page extends Matching {
 export class Watched {
   /** The agent's own, with `look` and `stop` passing through here. */
   readonly adapter: Adapter;
-  /** The conversations that are in mid-turn. */
-  private readonly turns = new Set<string>();
+  /** The conversations that are in mid-turn, with the folders that each spans. */
+  private readonly turns = new Map<string, string[]>();
   private turnEndedAt = 0;
   private readonly read: Adapter["look"];
   private readonly waits = new Map<string, Followed>();
@@ -53,7 +53,10 @@ export class Watched {
       ...context,
       onWaiting: (wait) => this.tell(this.note(wait)),
       onEvent: (source, event) => {
-        if (event.type === "turn_start") this.turns.add(source.conversation);
+        if (event.type === "turn_start") {
+          this.turns.set(source.conversation, source.folders);
+          page.matcher.settle();
+        }
         if (event.type === "turn_end") {
           this.turns.delete(source.conversation);
           this.turnEndedAt = Date.now();
@@ -76,6 +79,12 @@ export class Watched {
   /** A turn runs, or has ended too lately for its review to have been reported. */
   get working(): boolean {
     return this.turns.size > 0 || Date.now() - this.turnEndedAt < this.page.graceMs;
+  }
+
+  /** Those of each conversation that the page may be drawing a step of. */
+  get folders(): string[] {
+    const steps = [...this.waits.values()].filter(({ wait }) => wait.ask.kind !== "review");
+    return [...this.turns.values(), ...steps.map(({ wait }) => wait.folders)].flat();
   }
 
   private note(wait: Wait): Followed {

@@ -55,6 +55,12 @@ export const PROMPTS = {
     choices: ALL,
     clicks: [["Allow Once"], ["Allow This Conversation"], ["Deny"]],
   },
+  "a path that starts like a button of no interest": {
+    html: panel(access.replace("/etc/hosts", "<button>manage.py</button>")),
+    ask: { subject: expect.stringContaining("manage.py") },
+    choices: ALL,
+    clicks: [["Allow Once"], ["Allow This Conversation"], ["Deny"]],
+  },
   "a numbered list": {
     html: panel(list("git push")),
     ask: { action: "command", subject: "git push", note: "Seen in the editor's page." },
@@ -80,6 +86,12 @@ export const PROMPTS = {
     ask: { subject: "Do you trust the authors?☑ And the parent folder" },
     choices: BOTH,
     clicks: [["Yes, I trust the authors"], ["No, I don't trust the authors"]],
+  },
+  "a dialog with both Deny and Cancel": {
+    html: dialog("Use your account?", "Cancel", "Deny", "Allow"),
+    ask: { subject: "Use your account?" },
+    choices: BOTH,
+    clicks: [["Allow"], ["Deny"]],
   },
   "a link dialog": {
     html: dialog(

@@ -1,7 +1,7 @@
 // A process that uses the patcher. The tests that kill it or strip it of rights bundle it first.
 import { Patcher } from "../../bridge/observer/patcher.ts";
 
-const { home, install, script, loop, uid } = JSON.parse(process.argv[2]!);
+const { home, install, script, loop, uid, calls = ["enable"] } = JSON.parse(process.argv[2]!);
 const patcher = new Patcher(home);
 if (uid !== undefined) process.setuid!(uid);
 
@@ -13,4 +13,12 @@ if (loop) {
     await new Promise((resolve) => process.send!("worked", () => setTimeout(resolve, 2)));
   }
 }
-await patcher.enable(install, script).catch((error) => console.log(error.message));
+const wanted: ("enable" | "repair" | "restore")[] = calls;
+for (const call of wanted) {
+  console.log(
+    await patcher[call](install, script).then(
+      () => "done",
+      (error) => error.message,
+    ),
+  );
+}
