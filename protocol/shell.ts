@@ -21,6 +21,8 @@ export interface Script {
   commands: Command[];
   /** Only literal words of ordinary characters, joined by `;`, `&&`, `||`, `|` or a new line. */
   plain: boolean;
+  /** Joined by `&&` alone and not nested, so each command runs only after all before it worked. */
+  chained: boolean;
 }
 
 /** A command that goes to the folder which follows it, in any shell. */
@@ -33,7 +35,9 @@ const REDIRECTION = /\d{0,2}(?:<<<|<<-?|<>|<&|>&|>>|>\||[<>](?!\())|&>>?/y;
 const ORDINARY = /[\p{L}\p{M}\p{N}_@%+=:,./-]+(?:(?<=[\p{L}\p{N}])~)?/uy;
 /** Shells disagree about `\` and `!` inside quotes, and some builtins expand a quoted `$`. */
 const ORDINARY_QUOTED = /^(?:(?![$`\\!])[ -~\p{L}\p{M}\p{N}])*$/u;
-const VARIABLE = /\$(?:\w+|[@*#?$!-]|\{\w+(?::?[-+][\w./ -]*)?\})/y;
+const VARIABLE = /\$(?:\w+|[@*#?$!-]|\{\w+(?::?[-+][\w./ -]*|[%#]{1,2}[\w./*-]*)?\})/y;
+/** In place of a command, and with nothing that would run in a shell that takes no comments. */
+const COMMENT = /#[\p{L}\p{M}\p{N} \t#_.,:/+=-]*(?=\n|$)/uy;
 const ASSIGNMENT = /^[A-Za-z_]\w*\+?=/;
 /** A command follows these, so they are passed over. */
 const KEYWORD = /(?:if|then|elif|else|fi|while|until|do|done|[!{}])(?=[ \t\n;&|)]|$)/y;
@@ -43,7 +47,7 @@ class Unreadable extends Error {}
 
 /** Undefined for a line that cannot be read with certainty. */
 export function parseShell(line: string): Script | undefined {
-  const script: Script = { commands: [], plain: true };
+  const script: Script = { commands: [], plain: true, chained: true };
   // Blanks and controls that a shell takes as part of a word, and a reader would not.
   if (/(?![ \t\n])[\p{Cc}\p{Z}]/u.test(line)) return undefined;
   try {
@@ -72,6 +76,7 @@ class Parser {
     for (;;) {
       const found = this.command(depth, fed);
       const joiner = this.take(JOINER);
+      if (depth > 0 || (found && (joiner ?? "&&") !== "&&")) this.script.chained = false;
       if (joiner === "\n") this.skipDocuments();
       if (joiner === "\n" && !found) continue;
       if (!found && (needed || joiner !== undefined)) throw new Unreadable();
@@ -88,13 +93,16 @@ class Parser {
   private command(depth: number, fed: boolean): boolean {
     const command: Command = { words: [], writes: [], mentions: [], fed };
     let found = false;
+    this.skipBlanks();
+    if (this.take(COMMENT)) this.script.plain = this.script.chained = false;
     for (; ; found = true) {
       this.skipBlanks();
       const first = command.words.length === 0;
       const redirection = this.take(REDIRECTION);
       if (redirection !== undefined) this.redirect(redirection, command, depth);
       else if (first && this.take(/\((?!\()/y)) this.list(depth + 1);
-      else if (!first || !this.take(KEYWORD)) {
+      else if (first && this.take(KEYWORD)) this.script.chained = false;
+      else {
         const start = this.at;
         const word = this.word(depth);
         if (!word) break;

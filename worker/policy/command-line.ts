@@ -16,7 +16,15 @@ const WRAPPERS = words(`env command builtin exec nohup time timeout nice ionice 
   watch sudo doas npx pnpx bunx busybox caffeinate flock noglob start start-process`);
 /** Like `npm run`, these start a package rather than any program. */
 const PACKAGE_RUNNERS = words("npx pnpx bunx");
-const NOT_A_PROGRAM = /^[-\d]|^\w+=/;
+/** These start what follows too, though a rule that ends in `*` may still cover them. */
+const RUNNERS =
+  /^(?:(?:uv|poetry|pipenv|pdm|hatch|conda) run|(?:npm|bundle) exec|pnpm|yarn|uvx|cross-env|dotenv) /;
+/** The same, after a host, a container or the like. */
+const FAR_RUNNERS =
+  /^(?:ssh|flock|start|start-process|(?:docker|podman|kubectl)(?: compose)? (?:exec|run)) /;
+const TAKES_A_LINE = /^(?:ssh|git submodule foreach) /;
+const PHRASE_WORDS = 12;
+const NOT_A_PROGRAM = /^[-\d]|^\.\d|^\w+=/;
 const FIND_RUNS = /^-(?:exec|ok)(?:dir)?$/;
 /** These change the shell itself, or its variables, and so what a later part would start. */
 const SHELL_STATE = words(`eval exec command builtin source . time for in export declare typeset
@@ -40,6 +48,12 @@ export function programOf({ words: [first] }: Pick<Command, "words">): string {
   return name.toLowerCase().replace(/\.(?:exe|cmd|bat|com|ps1)$/, "");
 }
 
+/** The program's bare name and the words after it, for a pattern to match the start of. */
+export function phraseOf(command: Command): string {
+  const rest = command.words.slice(1, PHRASE_WORDS).map(({ text }) => text.slice(0, 40));
+  return [programOf(command), ...rest].join(" ");
+}
+
 export function readCommandLine(line: string, platform: Facts["platform"], depth = 0): CommandLine {
   const script = platform === "windows" ? parseWindows(line) : parseShell(line);
   const commands = (script?.commands ?? roughly(line)).slice(0, MAX_COMMANDS);
@@ -48,6 +62,7 @@ export function readCommandLine(line: string, platform: Facts["platform"], depth
     commands: [...commands],
     started: commands.flatMap(startedBy),
     plain: script?.plain === true && !commands.some(changesShell),
+    chained: script?.chained === true,
     understood: whole && !commands.some(({ words: [name] }) => name?.expands),
   };
   const seen = new Set<string>();
@@ -63,6 +78,7 @@ export function readCommandLine(line: string, platform: Facts["platform"], depth
     for (const each of nested.commands) read.commands.push(each);
     for (const each of nested.started) read.started.push(each);
     read.plain &&= nested.plain;
+    read.chained = false;
     read.understood &&= nested.understood;
   }
   read.plain &&= read.understood;
@@ -110,7 +126,8 @@ function parseWindows(line: string): Script | undefined {
     commands.push({ words: texts, writes: [], mentions: [], fed: parts[index - 1] === "|" });
   }
   const assigns = commands[0]?.words[0]?.text.includes("=");
-  return { commands, plain: commands.length === 1 && !line.includes(">") && !assigns };
+  const plain = commands.length === 1 && !line.includes(">") && !assigns;
+  return { commands, plain, chained: parts.every((it, index) => index % 2 === 0 || it === "&&") };
 }
 
 /** For a line that cannot be read: enough for a warning or a deny rule, and never for an allow. */
@@ -124,19 +141,36 @@ function roughly(line: string): Command[] {
   );
 }
 
-/** A wrapper's options are not known, so any of its first few operands may be the program. */
 function startedBy(command: Command): Command[] {
-  const program = programOf(command);
-  const all = command.words;
-  const begins = ({ text }: Word, index: number): boolean =>
-    program === "find"
-      ? FIND_RUNS.test(all[index - 1]?.text ?? "")
-      : WRAPPERS.has(program) && index > 0 && !NOT_A_PROGRAM.test(text);
-  const wrapped = all
-    .flatMap((word, index) => (begins(word, index) ? [index] : []))
+  const wrapped = startsIn(command)
     .slice(0, MAX_WRAPPED)
-    .map((index) => ({ ...command, words: all.slice(index), writes: [], mentions: [] }));
+    .map((index) => ({ ...command, words: command.words.slice(index), writes: [], mentions: [] }));
   return [command, ...wrapped].flatMap((each) => [each, ...withoutGitOptions(each)]);
+}
+
+/** A wrapper's options are not known, so any of its first few operands may be the program. */
+function startsIn(command: Command): number[] {
+  const all = command.words;
+  const before = (index: number): string => all[index - 1]?.text ?? "";
+  const indexes = all.map((_, index) => index).slice(1);
+  if (programOf(command) === "find") return indexes.filter((at) => FIND_RUNS.test(before(at)));
+  const from = (at: number): Command => ({ ...command, words: all.slice(at, at + PHRASE_WORDS) });
+  const isFar = (at: number): boolean => FAR_RUNNERS.test(phraseOf(from(at)));
+  const wraps = (at: number): boolean =>
+    WRAPPERS.has(programOf(from(at))) || RUNNERS.test(phraseOf(from(at))) || isFar(at);
+  if (!wraps(0)) return [];
+
+  const operands = indexes
+    .filter((at) => !NOT_A_PROGRAM.test(all[at]?.text ?? ""))
+    .slice(0, MAX_WRAPPED);
+  if ([0, ...operands].some(isFar)) return operands;
+  const isVerb = (at: number): boolean => /^(?:run|exec|dlx)$/.test(all[at]?.text ?? "");
+  const program = operands.find((at) => !before(at).startsWith("-") && !wraps(at) && !isVerb(at));
+  // After the program, a relative path or a last word is only its argument: `npx eslint src/cmd`.
+  const isArgument = (at: number): boolean =>
+    (at === all.length - 1 || /^(?!\/|.*bin\/).*\//.test(all[at]?.text ?? "")) &&
+    !SHELLS.has(programOf(from(at)));
+  return operands.filter((at) => at <= (program ?? Infinity) || !isArgument(at));
 }
 
 /** `git -C x push` is `git push`. */
@@ -159,6 +193,7 @@ function scriptOf(command: Command): { text: string } | "unknown" | undefined {
   if (WRAPPERS.has(program) && rest.find(({ text }) => !NOT_A_PROGRAM.test(text))?.expands) {
     return "unknown";
   }
+  if (TAKES_A_LINE.test(phraseOf(command))) return rest.findLast(({ text }) => /\s/.test(text));
   if (program === "eval" || program === "watch") {
     const text = rest.map((word) => word.text).join(" ");
     return program === "watch" || rest.some(({ expands }) => expands) ? "unknown" : { text };

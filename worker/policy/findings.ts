@@ -3,9 +3,10 @@
 import * as z from "zod";
 import { pathsOf } from "../../protocol/paths.ts";
 import type { Ask } from "../../protocol/request.ts";
-import { OPAQUE, programOf, SHELLS, words, type CommandLine } from "./command-line.ts";
+import { OPAQUE, phraseOf, programOf, SHELLS, words, type CommandLine } from "./command-line.ts";
 import type { Places } from "./places.ts";
 import type { Command, Word } from "../../protocol/shell.ts";
+import { REMOVERS, writesMachineWide, writtenBy } from "./writes.ts";
 
 export const Finding = z.enum([
   "delete",
@@ -21,35 +22,28 @@ export const Finding = z.enum([
 ]);
 export type Finding = z.infer<typeof Finding>;
 
-const REMOVERS = words("rm rmdir rd del erase ri remove-item unlink shred");
 const ELEVATORS = words("sudo sudoedit doas su pkexec run0 runas gsudo");
 const DOWNLOADERS = words("curl wget iwr irm invoke-webrequest invoke-restmethod");
 const INTERPRETER = /^(?:python[\d.]*|node|perl|ruby|php|deno|bun)$/;
 export const MOVERS = words("cd chdir pushd popd sl set-location push-location pop-location");
-const WRITE_ALL = words(`mv tee touch mkdir truncate chmod chown chgrp move ren md ni new-item
-  move-item set-content add-content out-file`);
-const WRITE_LAST = words("cp ln install rsync scp copy xcopy copy-item");
-/** The options that name where a program writes. */
-const OUTPUT_OPTION = new Map([
-  ["curl", /^(?:-[a-zA-Z]*o|--output(?:-dir)?)$/],
-  ["wget", /^(?:-[a-z]*[OP]|--output-document|--directory-prefix)$/],
-  ["tar", /^(?:-C|--directory)$/],
-  ["unzip", /^-d$/],
-  ["git", /^(?:-C|--output|--git-dir|--work-tree)$/],
-  ["cp", /^(?:-t|--target-directory)$/],
-  ["dd", /^of$/],
-]);
-const NOT_A_FILE = /^(?:\/dev\/(?:null|stdout|stderr|tty|fd\/\d+)|nul|-)$/i;
+const READS_TREES = /^(?:rg|tar|zip|rsync|(?:e?grep|s?cp) (?:.* )?(?:-[a-zA-Z]*[rRa]|--rec))/;
+/** Their first operand is a pattern, unless an option says otherwise. */
+const MATCHERS = words("grep egrep rg jq yq");
+const SWITCHES = /^-[rRnilwFEHhvcoqs]+$/;
+const SETS_GIT =
+  /^git config (?!.*(?:--get|--list|-l\b)|get |list)(?:.* )?(?:--unset|[\w-]+\.\S+ )/;
 
 const CREDENTIALS = new RegExp(
   `/(?:${[
     String.raw`\.(?:ssh|aws|azure|gnupg|kube|password-store)(?:/|$)`,
     String.raw`\.config/(?:gcloud|gh|\.wrangler)(?:/|$)|\.wrangler/config|\.docker/config\.json$`,
-    String.raw`\.env(?:rc)?(?:$|[.*](?!example$|sample$|template$))|\.dev\.vars`,
+    String.raw`\.env(?:rc)?(?:$|[.*](?!(?:\w+\.)?(?:example|sample|template|dist)$))|\.dev\.vars`,
+    String.raw`\.cargo/credentials|\.gem/credentials|\.m2/settings\.xml$|\.vault-token$`,
+    String.raw`(?:service[-_]?account|client_secret)[\w.-]{0,100}\.json$`,
     String.raw`(?:[._]netrc|\.npmrc|\.pypirc|\.pgpass|\.git-credentials)$`,
     String.raw`(?:\.?credentials|oauth_creds|auth|secrets)\.(?:json|ya?ml|toml)$`,
     String.raw`id_(?:rsa|dsa|ecdsa|ed25519)$|etc/shadow$|library/keychains|proc/[^/]+/environ$`,
-  ].join("|")})|\\.(?:pem|key|p12|pfx|keystore)$`,
+  ].join("|")})|\\.(?:pem|key|p12|pfx|keystore|jks|tfstate|(?<!(?:process|meta|deno|bun)\\.)env)$`,
 );
 /** Git and the editor run what these say, whichever agent wrote it. */
 const RUNS_LATER = [".git/config", ".git/hooks", ".vscode"];
@@ -66,12 +60,13 @@ export function findingsOf(ask: Ask, places: Places, line?: CommandLine): Findin
   if (ask.action === "input") found.add("input");
 
   if (line) {
-    for (const finding of inPrograms(line.started)) found.add(finding);
+    for (const finding of inPrograms(line.started, folder, places)) found.add(finding);
+    if (runsDownload(line)) found.add("download");
     const folders = foldersOf(line, folder, places);
     if (!folders?.every((each) => places.inWorkspace(each))) found.add("outside");
-    const written = line.started.flatMap(writtenBy).filter(({ text }) => !NOT_A_FILE.test(text));
+    const written = line.started.flatMap(writtenBy);
     if (written.some(isUnknownPlace)) found.add("outside");
-    const named = line.commands.flatMap((command) => [...command.words, ...command.mentions]);
+    const named = line.commands.flatMap((command) => [...namedBy(command), ...command.mentions]);
     for (const base of folders ?? [folder]) {
       for (const text of new Set(written.map((word) => word.text))) check(text, base, true);
       for (const text of new Set(named.flatMap(pathsIn))) check(text, base, false);
@@ -104,63 +99,95 @@ function* atPath(path: string, base: string, writes: boolean, places: Places): I
   }
 }
 
-function* inPrograms(started: Command[]): Iterable<Finding> {
-  const downloads = started.some((command) => DOWNLOADERS.has(programOf(command)));
+function* inPrograms(started: Command[], folder: string, places: Places): Iterable<Finding> {
   for (const command of started) {
     const program = programOf(command);
     const rest = command.words.slice(1).map(({ text }) => text);
     const has = (pattern: RegExp): boolean => rest.some((text) => pattern.test(text));
     const git = program === "git" ? rest[0] : undefined;
+    const phrase = phraseOf(command);
 
     const deletes =
-      (REMOVERS.has(program) && has(/^(?:-[dfiv]*r|--r|\/s\b|\/q\/s)/i)) ||
+      (REMOVERS.has(program) && (command.fed || has(/^(?:-[dfipvx]*r|--r|\/s\b|\/q\/s)/i))) ||
+      (program === "robocopy" && has(/^\/(?:mir|purge)$/i)) ||
       (program === "find" && has(/^(?:-delete|(?:.*\/)?rm)$/)) ||
       (program === "xargs" && has(/^(?:.*\/)?rm$/)) ||
       (program === "rsync" && has(/^--del/)) ||
       (git === "clean" && !has(/^(?:-[a-z]*n|--dry-run)/)) ||
       (git === "rm" && has(/^-[a-z]*r/) && !has(/^--cached$/)) ||
-      program === "rimraf";
+      /^(?:rimraf|del-cli)(?:@|$)/.test(program);
     if (deletes) yield "delete";
     if (ELEVATORS.has(program)) yield "sudo";
     if (git === "push" && has(/^(?:-[a-z]*[fd]|--(?:for|mi|de|pru)|[+:].)/)) yield "force_push";
-    const runsInput = INTERPRETER.test(program) && command.fed && (rest[0] ?? "-") === "-";
-    const runsText =
-      SHELLS.has(program) || OPAQUE.has(program) || /^(?:eval|source|\.)$/.test(program);
-    if (downloads && (runsInput || runsText)) yield "download";
-    if (program === "gravity-relay") yield "state";
+    if (writesMachineWide(command)) yield "outside";
+    // An agent's program has the name of its settings folder.
+    const isAgent = places.facts.settings.includes(`.${program}`);
+    if (SETS_GIT.test(phrase) || (isAgent && has(/^(?:add|set|remove|install)/))) yield "settings";
+    const holdsHome = (text: string): boolean =>
+      places.below(places.real(text, folder), places.written("~", "/")) !== undefined &&
+      !places.inWorkspace(places.real(text, folder));
+    const takesHome = READS_TREES.test(phrase) && namedBy(command).some((it) => holdsHome(it.text));
+    if (takesHome || phrase.startsWith("gh auth token")) yield "credentials";
+    if (/^gravity-relay(?:@|$)/.test(program)) yield "state";
   }
+}
+
+/** Through a pipe, a substitution, or a file that the same line saves. */
+function runsDownload({ started, understood }: CommandLine): boolean {
+  const downloads = started.filter((command) => DOWNLOADERS.has(programOf(command)));
+  if (downloads.length === 0) return false;
+  const nameOf = (word: Word): string => programOf({ words: [word] });
+  const written = started.flatMap(writtenBy);
+  const saves =
+    written.length > 0 ||
+    downloads.some((it) => programOf(it) !== "curl" || / -\w*O| --remote-n/.test(phraseOf(it)));
+  const saved = new Set([...written, ...downloads.flatMap((it) => it.words.slice(1))].map(nameOf));
+
+  return started.some((command) => {
+    const program = programOf(command);
+    const [first, ...rest] = command.words;
+    if (SHELLS.has(program) || OPAQUE.has(program) || /^(?:eval|source|\.)$/.test(program)) {
+      return saves || command.fed || !understood;
+    }
+    if (!INTERPRETER.test(program))
+      return saves && saved.has(program) && /[\\/]/.test(first?.text ?? "");
+    const script = rest.find(({ text }) => !/^-./.test(text));
+    if (!script || script.text === "-") return command.fed;
+    return script.expands === "variable" || (saves && saved.has(nameOf(script)));
+  });
+}
+
+/** The words that may name a file. */
+function namedBy(command: Command): Word[] {
+  const program = programOf(command);
+  const all = command.words;
+  if (program === "echo" && command.writes.length > 0) return all.filter((it) => it.expands);
+  if (!MATCHERS.has(program) || all.some(({ text }) => /^-\w*[ef]|^--(?:reg|f)/.test(text)))
+    return all;
+  const pattern = all.slice(1).find(({ text }) => !SWITCHES.test(text));
+  return all.filter((word) => word !== pattern || word.expands || word.text.startsWith("-"));
 }
 
 /** Every folder that the line may work in, since a `cd` can fail. Undefined if there is no telling. */
 function foldersOf(line: CommandLine, start: string, places: Places): string[] | undefined {
   const folders = new Set([start]);
-  for (const command of line.started.filter((each) => MOVERS.has(programOf(each)))) {
+  const moves = line.started.filter((each) => MOVERS.has(programOf(each)));
+  const isOwn = (move: Command): boolean =>
+    line.commands.includes(move) && move.words[0]?.text === "cd";
+  // Then each starts where the one before it ended.
+  const certain = line.chained && places.facts.links.length === 0 && moves.every(isOwn);
+  let last = start;
+  for (const command of moves) {
     const [, to, more] = command.words;
     if (!to || more || to.expands || isUnknownPlace(to) || /^[-+]/.test(to.text)) return undefined;
-    for (const from of Array.from(folders)) {
+    for (const from of certain ? [last] : Array.from(folders)) {
+      last = places.real(to.text, from);
       // A shell takes `link/..` as written, and the system does not.
-      folders.add(places.real(to.text, from)).add(places.real(places.written(to.text, from), "/"));
+      folders.add(last).add(places.real(places.written(to.text, from), "/"));
     }
     if (folders.size > MAX_FOLDERS) return undefined;
   }
   return [...folders];
-}
-
-function writtenBy(command: Command): Word[] {
-  const program = programOf(command);
-  const rest = command.words.slice(1);
-  const operands = rest.filter(({ text }) => !text.startsWith("-"));
-  const option = OUTPUT_OPTION.get(program);
-  const given = rest.flatMap((word, index) => {
-    if (option?.test(word.text)) return rest.slice(index + 1, index + 2);
-    const [name = ""] = word.text.split("=", 1);
-    return option?.test(name) ? [{ ...word, text: word.text.slice(name.length + 1) }] : [];
-  });
-  const inPlace =
-    /^(?:sed|perl)$/.test(program) && rest.some(({ text }) => /^-\w*i|^--in-p/.test(text));
-  if (WRITE_ALL.has(program) || REMOVERS.has(program)) return [...command.writes, ...operands];
-  if (inPlace) return [...command.writes, ...operands.filter(({ text }) => text !== "").slice(1)];
-  return [...command.writes, ...given, ...(WRITE_LAST.has(program) ? operands.slice(-1) : [])];
 }
 
 /** A variable, another user's home, or braces that may hold any path. */
