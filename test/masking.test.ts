@@ -35,7 +35,7 @@ describe("the measure", () => {
   ];
 
   it("misses no listed secret", () => {
-    expect(Object.keys(tokens).length + placed.length).toBe(81);
+    expect(Object.keys(tokens).length + placed.length).toBe(90);
     const missed = SEEDS.map(madeUp).flatMap((made) =>
       [
         ...Object.values(made.tokens).flatMap((token) => AROUND.map((at) => [at, token] as const)),
@@ -45,6 +45,11 @@ describe("the measure", () => {
       ),
     );
     expect(missed.slice(0, 10)).toEqual([]);
+  });
+
+  it("masks what is piped to a login", () => {
+    const login = "echo § | docker login -u ada --password-stdin";
+    expect(maskCommand(put(login, "hunter22"))).toBe(put(login, MASK));
   });
 
   it("raises under 2% false alarms", () => {

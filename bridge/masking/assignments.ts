@@ -20,7 +20,7 @@ const NAME = /(?<![\w.-])[\w.-]{3,100}(?![\w.-])/g;
 const JOINT =
   /(?:\\?["']\]?)?(?:(?:: ?(?:str|string|String))?[ \t]{1,40}(?::?=|=>|\?=)[ \t]{1,4}|=(?![=>])|:(?![:=/])[ \t]{0,40})/y;
 const SPACE = / {1,4}(?:\\\r?\n[ \t]{0,40})?/y;
-const SETTER = /(?:\bset|\bsetx|\bsetenv|\bENV) (?:[\w./]{1,100}:|\/\/)?$/;
+const SETTER = /(?:\bset|\bsetx|\bsetenv|\bENV|\bgit config(?: --\w+)?) (?:[\w./]{1,100}:|\/\/)?$/;
 const QUOTED = /"(?:[^"\\\r\n]|\\.){0,4096}|'[^'\r\n]{0,4096}|\\"[^"\\\r\n]{0,4096}/y;
 const BARE = /[^\s"'`;|&<>(),\\]*/y;
 /** In an env file nothing but the line's end ends a value. */
@@ -97,6 +97,8 @@ function holdsSecret(text: string, found: Assignment): boolean {
   const mixed = /\d/.test(value) && /[a-z]/i.test(value) && value.length >= 6;
   if (quoted || style === "argument") return kind === "password" || mixed || value.length >= 20;
 
+  // A connection string, since code would have a comma or a bracket next.
+  if (kind === "password" && joint === "=" && mixed && text[end] === " ") return true;
   const endsLine = /^[\r\n"']?$/.test(text[end] ?? "");
   if (!IDENTIFIER.test(value)) return kind === "password" || mixed;
   if (value.includes(".") || !endsLine) return false;

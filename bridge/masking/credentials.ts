@@ -7,6 +7,9 @@ const URL_TOKEN = /:\/\/(?<value>[a-f\d]{32,})(?::x-oauth-basic|:)?@/dg;
 /** Bounded, so that a line of nothing but program names is still read in linear time. */
 const ARGUMENTS = String.raw`\b(?:[^\n;|&]|\\\n){0,300}?\s`;
 const VALUE = String.raw`["']?(?<value>[^\s"'\`;|&<>()\\]+)`;
+const NAME = String.raw`[\w-]{0,40}(?:password|secret|token|(?:api|secret|access)[_-]?key)`;
+/** Without a digit, it is more likely a label or a default. */
+const PAIRED = String.raw`(?=[\w!@#%^&+=/-]{0,40}\d)(?<value>[\w!@#%^&+=/-]{8,})(?![\w.])`;
 
 /** Places that hold a credential although no name says so. */
 const SLOTS = [
@@ -19,7 +22,16 @@ const SLOTS = [
   /(?:password|passphrase|secret|token|api[ _]?key)`?(?:(?:\*\*:|:\*\*) `?|(?::| is) `)(?=[\w!@#%^&+=-]{0,40}\d)(?<value>[\w!@#%^&+=-]{8,})(?=[\s`]|$)/dgi,
   /\bidentified by '(?<value>[^\s']+)'/dgi,
   /\b(?:with|login|encrypted) password '(?<value>[^\s']+)'/dgi,
+  /\becho (?:-n )?["']?(?<value>[^\s"'`;|&<>()\\]{8,200})["']? ?\| ?[\w ./@:-]{1,200}--(?:password-stdin|with-token)\b/dg,
+  // A name and its value as two arguments, attributes or lines.
   ...[
+    String.raw`\(["']${NAME}["'], ?["']`,
+    String.raw`\b(?:key|name)="${NAME}" value="`,
+    String.raw`\bname: ${NAME}\r?\n[ \t+-]{1,40}value: ["']?`,
+  ].map((before) => new RegExp(before + PAIRED, "dgi")),
+  ...[
+    String.raw`gh secret set${ARGUMENTS}(?:-b|--body)[ =]`,
+    String.raw`sqlcmd${ARGUMENTS}-P `,
     String.raw`curl${ARGUMENTS}(?:-[a-zA-Z]{0,4}u ?|--(?:proxy-)?user[ =])["']?[^\s:"']{0,100}:`,
     String.raw`(?:mysql|mysqldump|mysqladmin|mariadb)${ARGUMENTS}-p`,
     String.raw`(?:(?:docker|podman|az|registry) login|mongosh)${ARGUMENTS}-p `,

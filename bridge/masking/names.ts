@@ -3,7 +3,7 @@ export type NameKind = "password" | "token" | "maybe";
 
 /** Only the last word counts: `TOKEN_URL`, `--password-command` and `GIT_ASKPASS` say what runs. */
 const KINDS: [NameKind, RegExp][] = [
-  ["password", /(?:password|passwd|passphrase|_pwd|(?:_|store|ssh)pass|^pass)$/],
+  ["password", /(?:password|passwd|passphrase|_pwd?|(?:_|store|ssh|db)pass|^pass)$/],
   ["token", /(?:token|secret|secret_key_base|key_data)$/],
   [
     "token",
@@ -11,9 +11,12 @@ const KINDS: [NameKind, RegExp][] = [
   ],
   [
     "maybe",
-    /(?:_key|(?:^|_)(?:auth|pat|sig|signature|credentials?|cookie|session|sid)|sessionid)$/,
+    /(?:_key|(?:^|_)(?:auth|pat|sig|signature|credentials?|cookie|session|sid|salt)|sessionid)$/,
   ],
 ];
+
+/** Says which of several it is, and not what: `API_KEY_PROD`. */
+const QUALIFIER = /_(?:prod|production|staging|dev|test|live|local|old|new|ro|rw|v?\d{1,2})$/;
 
 /** Switches, and things that are meant to be seen. */
 const HARMLESS =
@@ -25,6 +28,7 @@ export function kindOfName(name: string): NameKind | undefined {
   const words = name
     .replace(/([a-z\d])([A-Z])/g, "$1_$2")
     .replace(/[.-]/g, "_")
-    .toLowerCase();
+    .toLowerCase()
+    .replace(QUALIFIER, "");
   return HARMLESS.test(words) ? undefined : KINDS.find(([, ending]) => ending.test(words))?.[0];
 }
