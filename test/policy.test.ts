@@ -58,6 +58,10 @@ it("auto mode picks by meaning, skips what it must, and ends on time", async () 
     asking("no-once", { ask: { choices: [deny, longer] } }),
     asking("Deny", { ask: { action: "later" } }),
     ...["question", "plan", "review", "later"].map((kind) => asking(kind, { ask: { kind } })),
+    ...["question", "plan", "review"].map((kind) => ({
+      ...asking(`masked ${kind}`, { ask: { kind } }),
+      masked: true,
+    })),
     { ...asking("is-masked"), masked: true },
     { ...asking("is-observed"), observed: true },
     asking("echo 'unclosed"),
@@ -65,6 +69,7 @@ it("auto mode picks by meaning, skips what it must, and ends on time", async () 
   expect([only, others]).toMatchObject([{ choice: "c", ref: { wait: "ordered" } }, []]);
   await card("unclosed", /Auto mode left this to you: it could not be parsed/);
   await card("is-masked", /A secret is masked/);
+  await expect.poll(() => scene.posts("A secret is masked")).toHaveLength(4);
 
   // An answer that was not taken is not tried again, and its record says so.
   scene.settle(only, { result: "failed", waiting: true, cause: "refused" });
@@ -223,6 +228,8 @@ it("rules are added, applied, shown and removed, and the audit has all of it", a
     { by: "desk", action: "deny", subject: formula },
   ]);
   expect(await exported({ export: "csv" })).toContain(`,"'=HYPERLINK(""x""),\n'@a;'-1",`);
+  await run("rules add", { pattern: "march-1" });
+  expect(await exported({ export: "csv" })).toContain(`,"'march-1",`);
   expect(JSON.parse(await exported({ export: "json", before: 3 })).entries).toHaveLength(2);
   expect(await run("audit")).toMatch(/answered at the desk[^]*removed the rule[^]*Denied/);
 

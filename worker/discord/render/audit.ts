@@ -93,7 +93,10 @@ export const EXPORTS = {
 function cell(value: string | number | undefined): string {
   if (typeof value !== "string") return String(value ?? "");
   const text = visible(value)
-    .replace(/^(?=[^\p{L}/]|(?:true|false)$)/iu, "'")
+    .replace(
+      /^(?=[^\p{L}/]|(?:true|false)$|(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)\p{L}*[ ./-]?\d[\d ,./-]*$)/iu,
+      "'",
+    )
     .replace(/([;\t\n])(?=[ "]*[=+\-@＝＋－＠])/g, "$1'");
   return `"${text.replaceAll('"', '""')}"`;
 }

@@ -1,3 +1,4 @@
+import type { Report } from "../../../protocol/request.ts";
 import { HIDDEN } from "../../../protocol/text.ts";
 import { count } from "../markdown.ts";
 import type { Message } from "../message.ts";
@@ -14,6 +15,12 @@ export interface Body {
  * mentions, the warnings and the longest state line, so that a card's state never crowds it out.
  */
 export const BODY_CHARS = 1150;
+
+const MASKED = "-# 🔒 A secret is masked here. The agent has the original.";
+
+export function maskedLine({ masked }: Report): string {
+  return masked ? MASKED : "";
+}
 
 /** `escaped` is false where the text is only in a file, which must stay as it is. */
 export function hiddenWarning(text: string, escaped = true): string {

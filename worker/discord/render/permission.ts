@@ -1,7 +1,7 @@
 import type { Ask, Changes, Ran } from "../../../protocol/request.ts";
 import type { Request } from "../../project/requests/state.ts";
 import { codeBlock, codeSpan, count, fit, inBlock, inLine, lines } from "../markdown.ts";
-import { BODY_CHARS, hiddenWarning, type Body } from "./body.ts";
+import { BODY_CHARS, hiddenWarning, maskedLine, type Body } from "./body.ts";
 import { notesLines } from "./policy.ts";
 
 const HEADLINE: Record<Ask["action"], string> = {
@@ -14,7 +14,6 @@ const HEADLINE: Record<Ask["action"], string> = {
   input: "Send this to a running command?",
   other: "Allow this?",
 };
-const MASKED = "-# 🔒 A secret is masked here. The agent has the original.";
 const AT_THE_DESK = "The agent waits on something to be answered at the desk.";
 
 /** It takes the room of the mentions, which an answered card no longer has. */
@@ -40,7 +39,7 @@ export function permissionBody({ report, machine, notes, state }: Request): Body
   ].filter(({ text }) => text !== "");
   const place = fields.map(({ shown }) => shown).join("");
 
-  const noted = lines(notes && notesLines(notes, state.name === "open"), report.masked && MASKED);
+  const noted = lines(notes && notesLines(notes, state.name === "open"), maskedLine(report));
   const subject = fit(ask.subject, BODY_CHARS - place.length - noted.length, inBlock);
   const leftOut = fields.reduce((sum, each) => sum + each.leftOut, subject.leftOut);
   const whole = `${ask.subject}\n\n${fields.map(({ label, text }) => `${label}: ${text}\n`).join("")}`;

@@ -1,9 +1,9 @@
 import type { Answer, Ask, Question } from "../../../protocol/request.ts";
 import type { Request } from "../../project/requests/state.ts";
 import type { Press } from "../custom-id.ts";
-import { plain } from "../markdown.ts";
+import { lines, plain } from "../markdown.ts";
 import { STYLE, type Button, type Controls } from "../message.ts";
-import { BODY_CHARS, type Body } from "./body.ts";
+import { BODY_CHARS, maskedLine, type Body } from "./body.ts";
 import { excerpt } from "./said.ts";
 
 /** While it is open, one question at a time. Afterwards, every question with its answer. */
@@ -22,10 +22,9 @@ export function questionBody({ report, state }: Request): Body {
     : questions.map((question, index) => answered(question, taken?.[index])).join("\n\n");
   const position =
     current && questions.length > 1 ? ` (${given.length + 1} of ${questions.length})` : "";
-  return {
-    headline: `The agent asks${position}:`,
-    ...excerpt(markdown, BODY_CHARS, "question.md"),
-  };
+  const masked = maskedLine(report);
+  const { text, file } = excerpt(markdown, BODY_CHARS - masked.length, "question.md");
+  return { headline: `The agent asks${position}:`, text: lines(text, masked), file };
 }
 
 export function questionControls(

@@ -2,15 +2,21 @@ import type { Changes } from "../../../protocol/request.ts";
 import type { Request } from "../../project/requests/state.ts";
 import { code, codeBlock, count, fit, inBlock, lines } from "../markdown.ts";
 import { quiet, type Message } from "../message.ts";
-import { BODY_CHARS, hiddenWarning, type Body } from "./body.ts";
+import { BODY_CHARS, hiddenWarning, maskedLine, type Body } from "./body.ts";
 
 const FILES_LISTED = 6;
 
-export function reviewBody({ report: { ask } }: Request): Body {
-  if (ask.changes) return bodyOf(ask.changes, ask.note);
+export function reviewBody({ report }: Request): Body {
+  const { ask } = report;
+  const masked = maskedLine(report);
+  if (ask.changes) return bodyOf(ask.changes, ask.note, masked);
   return {
     headline: "Accept the editor's pending edits?",
-    text: lines(code(ask.subject, 600), "⚠️ **The edits themselves cannot be shown here.**"),
+    text: lines(
+      code(ask.subject, 600),
+      "⚠️ **The edits themselves cannot be shown here.**",
+      masked,
+    ),
   };
 }
 
@@ -19,7 +25,7 @@ export function renderChanges(changes: Changes): Message {
   return quiet(lines(`**${headline}**`, text), { file });
 }
 
-function bodyOf({ files, diff }: Changes, note?: string): Body {
+function bodyOf({ files, diff }: Changes, note?: string, masked?: string): Body {
   const total = (of: "added" | "removed"): number => files.reduce((sum, file) => sum + file[of], 0);
   const listed = lines(
     ...files
@@ -28,6 +34,7 @@ function bodyOf({ files, diff }: Changes, note?: string): Body {
     files.length > FILES_LISTED &&
       `- …and ${files.length - FILES_LISTED} more, in the attached file`,
     note && `ℹ️ ${code(note, 200)}`,
+    masked,
   );
   // The list names the files, so the hunks need only a line between them.
   const readable = diff.replaceAll("\r\n", "\n");

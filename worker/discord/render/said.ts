@@ -3,7 +3,7 @@ import type { Request } from "../../project/requests/state.ts";
 import { code, CONTENT_CHARS, lines } from "../markdown.ts";
 import { quiet, type Message } from "../message.ts";
 import { renderProse } from "../prose/index.ts";
-import { BODY_CHARS, type Body } from "./body.ts";
+import { BODY_CHARS, maskedLine, type Body } from "./body.ts";
 
 const MAX_PARTS = 6;
 const MORE = "-# ✂️ The rest is in the attached file.";
@@ -37,8 +37,9 @@ export function renderArtifact(name: string, markdown: string): Message {
   return quiet(lines(`📄 ${code(name)}`, text), { file });
 }
 
-export function planBody({ report: { ask } }: Request): Body {
-  const note = ask.note ? `ℹ️ ${code(ask.note, 160)}` : "";
+export function planBody({ report }: Request): Body {
+  const { ask } = report;
+  const note = lines(ask.note && `ℹ️ ${code(ask.note, 160)}`, maskedLine(report));
   const { text, file } = excerpt(ask.subject, BODY_CHARS - note.length, "plan.md");
   const plan = text || "*The plan's text is unavailable.*";
   return { headline: "Go ahead with this plan?", text: lines(plan, note), file };
