@@ -99,7 +99,7 @@ it("B14: each command, button, menu, form and typed message lets through only wh
   };
   /** Each says whether the person got through. */
   const doors = new Map<string, (as: As) => Promise<boolean>>();
-  for (const { name, fields } of commandViews(discord.commands())) {
+  for (const { name, fields } of commandViews(discord)) {
     doors.set(`/${name}`, async (as) => {
       const { message } = await discord.command(name, {
         ...as,

@@ -90,7 +90,7 @@ export class Actions {
   }
 
   #options(name: string, values: Record<string, string>): OptionValues {
-    const command = commandViews(this.discord.commands()).find((it) => it.name === name);
+    const command = commandViews(this.discord).find((it) => it.name === name);
     if (!command) throw new Error(`The command /${name} is not registered`);
     return optionValues(command, values);
   }

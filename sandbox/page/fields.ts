@@ -1,6 +1,7 @@
 // Commands and modals both become lists of fields, which the browser draws in one way.
+import type { Discord } from "../discord/index.ts";
 import type { OptionValues } from "../discord/interactions/command-data.ts";
-import type { Command, CommandOption, Parameter } from "../discord/schemas/commands.ts";
+import type { CommandOption, Parameter } from "../discord/schemas/commands.ts";
 import type { Modal } from "../discord/schemas/components.ts";
 import type { CommandView, FieldView, FormView } from "./contract.ts";
 
@@ -9,7 +10,9 @@ const YES_OR_NO = [
   { label: "No", value: "false" },
 ];
 
-function optionField(option: Parameter): FieldView {
+type People = FieldView["choices"];
+
+function optionField(option: Parameter, people: People): FieldView {
   const { name, description: hint, required = false } = option;
   const choices = ("choices" in option ? (option.choices ?? []) : []).map((choice) => ({
     label: choice.name,
@@ -30,6 +33,8 @@ function optionField(option: Parameter): FieldView {
       return { ...common, kind: "number" };
     case 5:
       return { ...common, kind: "boolean", choices: YES_OR_NO };
+    case 6:
+      return { ...common, kind: "choice", choices: people };
     case 11:
       return { ...common, kind: "file" };
     default:
@@ -37,23 +42,30 @@ function optionField(option: Parameter): FieldView {
   }
 }
 
-function leaves(name: string, description: string, options: CommandOption[] = []): CommandView[] {
+function leaves(
+  name: string,
+  description: string,
+  people: People,
+  options: CommandOption[] = [],
+): CommandView[] {
   const fields: FieldView[] = [];
   const below: CommandView[] = [];
   for (const option of options) {
     if (option.type === 1 || option.type === 2) {
-      below.push(...leaves(`${name} ${option.name}`, option.description, option.options));
+      below.push(...leaves(`${name} ${option.name}`, option.description, people, option.options));
     } else {
-      fields.push(optionField(option));
+      fields.push(optionField(option, people));
     }
   }
   return below.length > 0 ? below : [{ name, description, fields }];
 }
 
-export function commandViews(commands: readonly Command[]): CommandView[] {
-  return commands
+export function commandViews(discord: Discord): CommandView[] {
+  const people = discord.members().map(({ id, username }) => ({ label: username, value: id }));
+  return discord
+    .commands()
     .filter(({ type }) => type === 1)
-    .flatMap(({ name, description, options }) => leaves(name, description, options));
+    .flatMap(({ name, description, options }) => leaves(name, description, people, options));
 }
 
 /** A form yields only strings, and a blank one for an option that was left out. */

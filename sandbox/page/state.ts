@@ -126,6 +126,6 @@ export function readState(discord: Discord): PageState {
     messages: all
       .filter((it) => recent.has(it))
       .map((it) => messageView(it, { discord, userNames, all })),
-    commands: commandViews(discord.commands()),
+    commands: commandViews(discord),
   };
 }

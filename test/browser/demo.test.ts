@@ -59,6 +59,20 @@ it("the sandbox's whole story can be played on a phone", { timeout: 180_000 }, a
 
   await type("What is in src?");
   await see("9-typed", "ls src");
+
+  const run = async (command: string) => {
+    await type(command);
+    await page.getByRole("button", { name: "Run", exact: true }).click();
+  };
+  await press("ls src", "Always allow");
+  await see("9a-always", "save for the whole project");
+  await run("/rules add pattern:git push * effect:deny");
+  await see("9b-rule", "Saved:", "deny git push *");
+  await run("/access user:@visitor may:prompt");
+  await see("9c-access", "@visitor may prompt");
+  await run("/audit");
+  await see("9d-audit", "Audit", "added the rule");
+
   await page.setViewportSize({ width: 1280, height: 800 });
   await type("/pending");
   await see("10-desktop", "1 request waiting");

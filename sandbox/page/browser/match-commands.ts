@@ -1,13 +1,17 @@
 import type { CommandView } from "../contract.ts";
 
-/** Text after a command's name goes into its first option, with or without "option:" before it. */
+/** Text after "option:" goes into that option, and text before any into the first. */
 function prefilled(command: CommandView, typed: string): CommandView[] {
-  const [first, ...others] = command.fields;
+  const [first] = command.fields;
   if (!first || !typed.toLowerCase().startsWith(`${command.name} `)) return [];
-  const rest = typed.slice(command.name.length).trim();
-  const label = `${first.name}:`;
-  const initial = rest.startsWith(label) ? rest.slice(label.length).trim() : rest;
-  return [{ ...command, fields: [{ ...first, initial }, ...others] }];
+  const label = new RegExp(` (${command.fields.map(({ name }) => name).join("|")}):`);
+  const parts = [first.name, ...typed.slice(command.name.length).split(label)];
+  const fields = command.fields.map((field) => {
+    const text = parts.findLast((_, at) => at % 2 === 1 && parts[at - 1] === field.name)?.trim();
+    const choice = field.choices.find((it) => it.label === text?.replace(/^@/, ""));
+    return { ...field, initial: choice?.value ?? text };
+  });
+  return [{ ...command, fields }];
 }
 
 /** The commands that the composer's text could mean, best first. None means a plain message. */
