@@ -91,7 +91,9 @@ export class Link {
       if (socket === this.socket) this.receive(socket, data.toString());
     });
     socket.on("unexpected-response", (_, response) => {
-      void refusalOf(response).then((state) => this.drop(socket, state));
+      void refusalOf(response).then(({ slow, ...state }) =>
+        this.drop(socket, state, slow ? timing.tooNewRetryMs : 0),
+      );
     });
     socket.on("error", (error) => this.drop(socket, unreachable(pairing, error)));
     socket.on("close", (code, reason) => this.drop(socket, closedWith(code, reason.toString())));
@@ -186,10 +188,12 @@ function closedWith(code: number, reason: string): LinkState {
 }
 
 /** Only the relay's own word is final: a 401 from a proxy or a hotel's portal is an outage. */
-async function refusalOf(response: IncomingMessage): Promise<LinkState> {
+async function refusalOf(response: IncomingMessage): Promise<LinkState & { slow?: boolean }> {
   if (response.statusCode === 407) return offline(`Could not connect: ${PROXY_WANTS_LOGIN}`);
   const refusal = parseJson(Refusal, await readBody(response, 64 * 1024).catch(() => ""));
   if (!refusal.ok) return offline(`The relay answered HTTP ${response.statusCode}.`);
   const { error, message } = refusal.value;
-  return error === BAD_TOKEN ? { name: "refused", problem: message } : offline(message);
+  if (error === BAD_TOKEN) return { name: "refused", problem: message };
+  // Each try at a limit costs some of the quota that the limit is there to save.
+  return { ...offline(message), slow: response.statusCode === 429 };
 }

@@ -24,6 +24,9 @@ export const LIMITS = {
   queuedPrompts: 20,
   openRequests: 200,
   machines: 25,
+  /** A machine joins no new project while it has connected to this many within a day. */
+  projectsPerMachine: 50,
+  checkupsPerDay: 100,
   links: 64,
   rules: 100,
   patternChars: 300,

@@ -57,6 +57,7 @@ export type Check = z.infer<typeof Check>;
 
 /** The most projects that one checkup looks into, as each costs the relay a call to Discord. */
 export const CHECKUP_PROJECTS = 20;
+export const TOO_MANY_CHECKUPS = "too_many_checkups";
 
 export const Checkup = z.object({
   /** What only the relay can see. */

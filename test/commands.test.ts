@@ -10,7 +10,7 @@ it("a new relay answers each command privately, and says what to do next", async
   expect(discord.commands().map(({ name }) => name)).toEqual(
     expect.arrayContaining(["pair", "machines", "status", "pending", "help"]),
   );
-  for (const { name } of commandViews(discord.commands())) {
+  for (const { name } of commandViews(discord)) {
     expect((await discord.command(name, filled(name))).message?.ephemeral).toBe(true);
     expect(await command("help")).toContain(`/${name.split(" ")[0]}`);
   }

@@ -2,7 +2,7 @@
 import { expect, it } from "vitest";
 import { startDesk } from "./support/desk.ts";
 import { startProject } from "./support/policy.ts";
-import { rawBridge, waiting } from "./support/raw-bridge.ts";
+import { rawBridge, tokenFor, waiting } from "./support/raw-bridge.ts";
 
 const DAY = 86_400_000;
 const QUOTA = 3000;
@@ -58,6 +58,31 @@ it("runaways get less and less of the day's quota, and never all of it", async (
   await scene.bridge().next("decision");
   await scene.advance(DAY);
   expect(await scene.command("status")).not.toMatch(/slowed/);
+});
+
+it("one machine cannot get around that with more projects, or with checkups", async () => {
+  const scene = await startProject({ instruments: true });
+  await scene.advance(DAY - (scene.now() % DAY) + DAY);
+  const join = (number: number, token = scene.token) =>
+    rawBridge(scene.world, token, { project: String(number).padStart(32, "0"), hello: false });
+  await Promise.all(Array.from({ length: 50 }, (_, number) => join(number)));
+  await expect(join(50)).rejects.toThrow(/429/);
+  await join(0);
+  await join(50, await tokenFor(scene.world, "another"));
+
+  const headers = { authorization: `Bearer ${scene.token}` };
+  const checkup = async () => (await fetch(`${scene.url}/v1/checkup`, { headers })).status;
+  const statuses = [await checkup()];
+  // In tens, to stay under Discord's limit for a second.
+  while (statuses.length <= 100) {
+    await scene.advance(1100);
+    statuses.push(...(await Promise.all(Array.from({ length: 10 }, checkup))));
+  }
+  expect(statuses.filter((status) => status !== 200)).toEqual([429]);
+
+  await scene.advance(DAY);
+  expect(await checkup()).toBe(200);
+  await join(50);
 });
 
 it("a bridge that is slowed says why, waits, and loses nothing", async () => {

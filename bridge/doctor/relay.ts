@@ -9,6 +9,7 @@ import {
   CHECKUP_PROJECTS,
   HEALTH_PATH,
   RelayHealth,
+  TOO_MANY_CHECKUPS,
   type Check,
 } from "../../protocol/routes.ts";
 import { PROTOCOL, VERSION } from "../../protocol/version.ts";
@@ -76,6 +77,10 @@ async function checkPaired(
     checkup = await askRelay(pairing, folders);
   } catch (error) {
     const versions = versionsCheck(health, []);
+    if (error instanceof Refused && error.code === TOO_MANY_CHECKUPS) {
+      const remedy = "Use /status in Discord, or try again after midnight UTC.";
+      return [failed("relay", error.message, remedy), versions];
+    }
     return error instanceof Refused && error.code === BAD_TOKEN
       ? [failed("pairing", error.message, PAIR), relay, versions]
       : [failed("relay", messageOf(error), `Try again. If it lasts: ${SETUP}`), versions];

@@ -29,9 +29,17 @@ export class Directory extends DurableObject<Env> {
     return this.store.redeem(pairing, machine, name);
   }
 
-  admit(machine: string, project: string): (MachineRow & Presence) | undefined {
-    const row = this.store.admit(machine, project);
-    return row && { ...row, ...this.store.presence() };
+  admit(
+    machine: string,
+    project: string,
+    most: number,
+  ): (MachineRow & Presence) | "full" | undefined {
+    const row = this.store.admit(machine, project, most);
+    return typeof row === "object" ? { ...row, ...this.store.presence() } : row;
+  }
+
+  countCheckup(machine: string): boolean {
+    return this.store.countCheckup(machine);
   }
 
   list(): { machines: MachineRow[]; projects: string[]; away: boolean } {

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { LIMITS } from "../../protocol/limits.ts";
+import { DAY_MS, LIMITS } from "../../protocol/limits.ts";
 import { Database, document, flag, type Storage } from "../database.ts";
 import { Prompt } from "../project/commands/store.ts";
 
@@ -18,6 +18,7 @@ const MIGRATIONS = [
   CREATE TABLE presence (away INTEGER NOT NULL, stamp TEXT NOT NULL);
   CREATE TABLE drafts (id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL, project TEXT, body TEXT NOT NULL);
   `,
+  "ALTER TABLE machines ADD checkup_day INTEGER; ALTER TABLE machines ADD checkups INTEGER",
 ] as const;
 
 const MachineRow = z.object({ id: z.string(), name: z.string(), paired_at: z.number() });
@@ -62,17 +63,35 @@ export class DirectoryStore {
       if (!this.isOffered(pairing)) return "spent";
       if (this.machines().length >= LIMITS.machines) return "full";
       this.db.run("UPDATE pairings SET used = 1 WHERE id = ?", pairing);
-      this.db.run("INSERT INTO machines VALUES (?, ?, ?)", machine, name, this.now());
+      this.db.run(
+        "INSERT INTO machines (id, name, paired_at) VALUES (?, ?, ?)",
+        machine,
+        name,
+        this.now(),
+      );
       return "paired";
     });
   }
 
   /** The machine, unless it was revoked. Its project is noted first, so a revocation finds it. */
-  admit(machine: string, project: string): MachineRow | undefined {
+  admit(machine: string, project: string, most: number): MachineRow | "full" | undefined {
     const row = this.db.first(MachineRow, "SELECT * FROM machines WHERE id = ?", machine);
     if (!row) return undefined;
+    const joined = "SELECT project id FROM memberships WHERE machine = ?";
+    if (!this.db.first(Id, `${joined} AND project = ?`, machine, project)) {
+      const last = `${joined} AND connected_at > ? LIMIT 1 OFFSET ?`;
+      if (this.db.first(Id, last, machine, this.now() - DAY_MS, most - 1)) return "full";
+    }
     this.db.run("REPLACE INTO memberships VALUES (?, ?, ?)", machine, project, this.now());
     return row;
+  }
+
+  /** False once the machine has had its checkups for the day. */
+  countCheckup(machine: string): boolean {
+    const query = `UPDATE machines SET checkups = iif(checkup_day = ?2, checkups, 0) + 1, checkup_day = ?2
+      WHERE id = ?1 AND (checkup_day IS NOT ?2 OR checkups < ?3) RETURNING id`;
+    const day = Math.floor(this.now() / DAY_MS);
+    return this.db.first(Id, query, machine, day, LIMITS.checkupsPerDay) !== undefined;
   }
 
   machines(): MachineRow[] {

@@ -1,6 +1,6 @@
 // What a command line would start, as far as can be told from its text.
 import type { Facts } from "../../protocol/request.ts";
-import { parseShell, type Command, type Script, type Word } from "../../protocol/shell.ts";
+import { parseShell, type Command, type Script } from "../../protocol/shell.ts";
 
 export interface CommandLine extends Script {
   /** False if it may start something that is not listed. */

@@ -12,8 +12,10 @@ const UNIT = { rowsRead: 50, chars: 4096 };
 const UNITS_TO_POST = 8;
 /** Shares of the quota. The pool grows through the day, so a project is slowed and never cut off. */
 const POOL = { atOnce: 0.8, byNight: 0.15 };
-const SAVE_EVERY = 1 / 500;
-const SHARE_EVERY = 1 / 100;
+/** What is unsaved adds up to a tenth, for all the projects that one machine may have. */
+const SAVE_EVERY = 1 / 10 / LIMITS.projectsPerMachine;
+/** Sharing fewer would cost a good part of what it counts. */
+const FEWEST_SHARED = 30;
 const DAY_PAUSE_MS = 10 * MINUTE_MS;
 
 const Spent = z.object({
@@ -84,7 +86,7 @@ export class Budget {
     const spent = this.spent();
     spent.own += this.unsaved - (this.unsaved % step);
     this.unsaved %= step;
-    if (spent.own - spent.shared < this.quota * SHARE_EVERY) return this.save(spent);
+    if (spent.own - spent.shared < FEWEST_SHARED) return this.save(spent);
     const owed = unposted() * UNITS_TO_POST;
     this.save({ ...spent, shared: spent.own, owed });
     const others = await share(spent.day, spent.own + owed);

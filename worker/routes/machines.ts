@@ -13,6 +13,7 @@ import {
   PAIR_PATH,
   ProjectId,
   PairRequest,
+  TOO_MANY_CHECKUPS,
   type PairPreview,
   type PairReply,
 } from "../../protocol/routes.ts";
@@ -120,6 +121,10 @@ machines.get(CHECKUP_PATH, async (c) => {
   const known = await directoryOf(c.env).list();
   if (!known.machines.some((machine) => machine.id === id)) return badToken();
   if (c.req.header("upgrade")?.toLowerCase() === "websocket") return echoSocket();
+  if (!(await directoryOf(c.env).countCheckup(id))) {
+    const message = `A machine may have ${LIMITS.checkupsPerDay} checkups a day, and this one has had them.`;
+    return refusal(429, TOO_MANY_CHECKUPS, message);
+  }
   const projects = known.projects.filter((project) => c.req.queries("project")?.includes(project));
   const { origin } = new URL(c.req.url);
   return c.json(await checkup(c.env, c.var.settings, { machine: id, origin, projects }));
@@ -134,8 +139,14 @@ machines.get(CONNECT_PATH, async (c) => {
   const query = parseValue(ConnectQuery, c.req.query());
   if (!query.ok) return refusal(400, "malformed", `Malformed query: ${query.problem}`);
 
-  const machine = await directoryOf(c.env).admit(id, query.value.project);
+  const scale = Math.max(1, c.var.settings.DAILY_QUOTA / LIMITS.dailyQuota);
+  const most = Math.floor(LIMITS.projectsPerMachine * scale);
+  const machine = await directoryOf(c.env).admit(id, query.value.project, most);
   if (!machine) return badToken();
+  if (machine === "full") {
+    const message = `This machine has connected ${most} projects within a day, and may add no more. Disable a folder, and /forget its project.`;
+    return refusal(429, "too_many_projects", message);
+  }
   const admission: Admission = {
     ...query.value,
     machine: id,
