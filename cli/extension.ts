@@ -84,7 +84,7 @@ function namedFile(home: string): string {
   return join(home, "editors.json");
 }
 
-function namedPaths(home: string): string[] {
+export function namedPaths(home: string): string[] {
   return readState(Named, namedFile(home))?.paths ?? [];
 }
 

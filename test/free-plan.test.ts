@@ -14,7 +14,8 @@ it("no invocation makes over 40 calls, with many threads to open and to read", a
   const world = await startWorld({ instruments: true, settings: { TYPED_MESSAGES: "on" } });
   const { discord } = world;
   const bridge = await rawBridge(world, await tokenFor(world));
-  for (const index of range(PLACES)) bridge.send(waiting("make", { conversation: `chat-${index}` }));
+  for (const index of range(PLACES))
+    bridge.send(waiting("make", { conversation: `chat-${index}` }));
   await expect.poll(() => world.cards(), { interval: 200 }).toHaveLength(PLACES);
 
   for (const [index, { id }] of discord.threads().entries()) {

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { resolve } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { parseLink } from "../../bridge/pair.ts";
 import { register } from "../../cli/register.ts";
@@ -10,6 +10,8 @@ import { isRunning, ROOT, tempFolder, workerdChildrenOf } from "./process.ts";
 export interface WorldOptions {
   /** Puts `instruments.js` in front of the bundle, for `advance`, `counts` and `stored`. */
   instruments?: boolean;
+  /** A module to put in front of the instruments. */
+  wrapper?: string;
   discord?: DiscordOptions;
   settings?: Record<string, string>;
 }
@@ -46,7 +48,9 @@ export async function startWorld(options: WorldOptions = {}) {
     root: ROOT,
     storage: tempFolder(),
     wrappers: options.instruments
-      ? ["instruments.js", "meter.js"].map((file) => join(import.meta.dirname, file))
+      ? [options.wrapper ?? [], "instruments.js", "meter.js"]
+          .flat()
+          .map((file) => resolve(import.meta.dirname, file))
       : [],
     onLog: (line: string) => relayLog.push(line),
   };

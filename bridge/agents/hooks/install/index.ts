@@ -73,7 +73,7 @@ export class Installation {
       : [place];
   }
 
-  private places(): string[] {
+  places(): string[] {
     return [...new Set([...(readState(Places, this.record)?.paths ?? []), this.path])];
   }
 

@@ -1,0 +1,130 @@
+// Each folder here holds what one release stored and sent. Every later one must read all of it.
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { Records as AcpRecords } from "../../bridge/agents/acp/records.ts";
+import { Installation } from "../../bridge/agents/hooks/install/index.ts";
+import { isOptedIn } from "../../bridge/agents/opt-in.ts";
+import { describedAgent } from "../../bridge/agents/registry.ts";
+import { Records as Terminals } from "../../bridge/agents/terminal/records.ts";
+import { Bridge } from "../../bridge/bridge.ts";
+import { Records as Editors } from "../../bridge/observer/records.ts";
+import { Claims } from "../../bridge/state/claims.ts";
+import { namedPaths } from "../../cli/extension.ts";
+import { DownFrame, parseDown, parseUp, UpFrame } from "../../protocol/frames.ts";
+import { antigravity } from "../../bridge/agents/antigravity/index.ts";
+import { hostOf } from "../support/desk.ts";
+import { tempFolder } from "../support/process.ts";
+import { rawBridge, tokenFor } from "../support/raw-bridge.ts";
+import { startWorld } from "../support/world.ts";
+import { ARCHIVE, FOLDER, SETTINGS } from "./scene.ts";
+
+const RELEASES = readdirSync(import.meta.dirname).filter((name) => /^\d/.test(name));
+const read = (release: string, name: string) =>
+  JSON.parse(readFileSync(join(import.meta.dirname, release, `${name}.json`), "utf8"));
+
+function unpack(files: Record<string, object>) {
+  const home = tempFolder();
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(home, path)), { recursive: true });
+    writeFileSync(join(home, path), JSON.stringify(content));
+  }
+  return home;
+}
+
+describe.each(RELEASES)("release %s", (release) => {
+  const [relay, machine, frames] = ["relay", "machine", "frames"].map((it) => read(release, it));
+  const stored = (folder: string) => Object.keys(machine).filter((it) => it.startsWith(folder));
+
+  it("its relay opens with all that it held, and its machine carries on", async () => {
+    const world = await startWorld({ instruments: true, wrapper: ARCHIVE });
+    const { discord } = world;
+    // Its times are moved up to today, and its owner is today's, as if it had been upgraded at once.
+    const laterMs = Date.now() - relay.at;
+    const moved = JSON.stringify(relay)
+      .replace(/\b\d{13}\b/g, (at) => `${Number(at) + laterMs}`)
+      .replaceAll(relay.owner, discord.owner.id);
+    await world.restartRelay({ ...SETTINGS, ARCHIVE: moved });
+    expect(await world.command("machines")).toContain("laptop");
+    expect(await world.command("pending")).toMatch(/make open[^]*Which database/);
+
+    // This is another Discord server, so the open cards are posted again from their rows.
+    const card = await world.card("sudo make open");
+    await world.card("Which database?", /SQLite/);
+    const run = async (name: string, options = {}) =>
+      (await discord.command(name, { channelId: card.channelId, options })).message!;
+    expect((await run("rules list")).content).toContain("git status");
+    expect((await run("access")).content).toMatch(/<@\d+>.*prompt/);
+    expect((await run("auto")).content).toMatch(/is on.*until you turn it off/);
+    expect((await run("audit")).content).toMatch(
+      /git status[^]*make answered|make answered[^]*git status/,
+    );
+
+    const pairing = { ...machine["pairing.json"], relay: world.url };
+    const bridge = new Bridge({
+      home: unpack({ ...machine, "pairing.json": pairing }),
+      agents: [antigravity(hostOf())],
+      log: { info() {}, warn() {} },
+    });
+    await world.post("A journalled reply").finally(() => bridge.stop());
+
+    const raw = await rawBridge(world, pairing.token, {
+      project: relay.Project.tables.project[0].id,
+    });
+    const sent = (type: string) => frames.filter((frame: { type: string }) => frame.type === type);
+    const digestOf = (subject: string) =>
+      sent("waiting").find(({ ask }: ReturnType<typeof read>) => ask.subject === subject).digest;
+    raw.send(sent("status").at(-1));
+    expect(await raw.next("decision")).toMatchObject({ digest: digestOf("sudo make held") });
+    await discord.click(card, "Deny");
+    expect(await raw.next("decision")).toMatchObject({ digest: digestOf("sudo make open") });
+    raw.send({ ...sent("turn_end")[0], turn: (await raw.next("resume")).turn });
+    expect(await raw.next("prompt")).toMatchObject({ text: "A queued prompt" });
+  });
+
+  it("its machine's other files are read whole", () => {
+    const home = unpack(machine);
+    const agent = describedAgent("claude")!;
+    const asStored = (value: unknown) => ({ format: expect.any(Number), ...Object(value) });
+    const holds = (path: string, value: unknown) => expect(asStored(value)).toEqual(machine[path]);
+    expect(stored("claims/").length).toBeGreaterThan(2);
+    for (const path of stored("claims/"))
+      holds(path, new Claims(home).read(basename(path, ".json")));
+    holds(stored("terminals/")[0]!, new Terminals(home, FOLDER, "claude").read("s"));
+    const acp = Reflect.construct(AcpRecords, [{ stateHome: home, agent, folder: FOLDER }]);
+    holds(stored("acp/")[0]!, acp.read("c"));
+    expect(isOptedIn(home, agent)).toBe(true);
+    expect(new Editors(home).all()).toMatchObject([{ appRoot: "/opt/editor", enabled: true }]);
+    expect(new Editors(home).backup("/opt/editor", "build", "out/workbench.html")).toBe("<html>");
+    expect(namedPaths(home)).toEqual(["/opt/editor/bin"]);
+    const settings = { path: () => "/elsewhere.json" };
+    const hooks = Reflect.construct(Installation, ["claude", settings, home]);
+    expect(hooks.places()).toContain("/settings.json");
+  });
+
+  it("its frames parse with every field, and a new relay refuses none", async () => {
+    const world = await startWorld();
+    const raw = await rawBridge(world, await tokenFor(world), { hello: false });
+    for (const frame of frames) {
+      const [up, down] = [parseUp, parseDown].map((parse) => Object(parse(JSON.stringify(frame))));
+      expect(up.value ?? down.value).toMatchObject(frame);
+      if (up.value) raw.send(frame);
+    }
+    await raw.handled();
+    await world.card("sudo make open");
+    expect(raw.of("refused")).toEqual([]);
+  });
+});
+
+it("every kind of frame and every table is in some recording", async () => {
+  const types = RELEASES.flatMap((release) => read(release, "frames")).map(({ type }) => type);
+  const known = [...UpFrame.options, ...DownFrame.options].map(({ shape }) => shape.type.value);
+  expect(known.filter((type) => !types.includes(type))).toEqual([]);
+
+  const world = await startWorld({ instruments: true, wrapper: ARCHIVE });
+  await rawBridge(world, await tokenFor(world));
+  const now = Object(await (await fetch(`${world.url}?dump=${"a".repeat(32)}`)).json());
+  const newest = read(RELEASES.at(-1)!, "relay");
+  // If this fails, add a migration rather than change one, and record the new release.
+  for (const kind of Object.keys(now)) expect(now[kind].schema).toEqual(newest[kind].schema);
+});
