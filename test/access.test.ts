@@ -75,6 +75,7 @@ async function startTeam() {
   ];
   const granted = await run("access", { user: approver.id, may: "approve" });
   await run("access", { role: ROLE, may: "prompt" });
+  expect(await run("access", { user: prompter.id, may: "nothing" })).toMatch(/their roles give/);
   return { ...scene, approver, prompter, granted };
 }
 

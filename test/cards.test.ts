@@ -178,7 +178,7 @@ it("for any text, in any state, a card fits, hides nothing, and keeps that text 
             .replaceAll("\u200b", "")
             .replace(/\\u\{(\w+)\}/g, (_, hex) => String.fromCodePoint(parseInt(hex, 16)));
         expect(content.includes("left out")).toBe(card.file !== undefined);
-        expect(unescape(card.file?.text ?? blocks[0] ?? "")).toContain(subject);
+        expect(unescape(editPayload(card).file?.text ?? blocks[0] ?? "")).toContain(subject);
       },
     ),
     { seed: 2, numRuns: 400 },

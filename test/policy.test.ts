@@ -140,10 +140,7 @@ it("F14: !auto gets one confirmation, and is ignored when late or overtaken", as
   await expect.poll(() => notices("A later command came first")).toHaveLength(1);
   expect(notices("read too late")).toHaveLength(1);
   expect((await off.replay()).message?.content).toMatch(/is off/);
-  expect((await run("audit")).match(/Auto mode is o\w+/g)).toEqual([
-    "Auto mode is off",
-    "Auto mode is on",
-  ]);
+  expect((await run("audit")).match(/auto mode o\w+/g)).toEqual(["auto mode off", "auto mode on"]);
   expect(scene.bridge().of("prompt")).toEqual([]);
 });
 

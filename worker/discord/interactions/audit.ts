@@ -1,7 +1,7 @@
 import { LIMITS } from "../../../protocol/limits.ts";
 import type { Entry } from "../../project/policy/audit-store.ts";
 import { CONTENT_CHARS, lines } from "../markdown.ts";
-import { entryLine, EXPORTS } from "../render/audit.ts";
+import { entryLines, EXPORTS } from "../render/audit.ts";
 import { inProject } from "./policy.ts";
 import { privately, withFile } from "./replies.ts";
 import { optionOf } from "./schema.ts";
@@ -15,11 +15,10 @@ export const audit = inProject(async (act, { project }) => {
   const entries: Entry[] = await project.audit(before, most + 1);
   if (entries.length === 0) return privately("Nothing is on record. History is kept for 30 days.");
 
-  const spell = format ? EXPORTS[format].row : entryLine;
   let room = format ? LIMITS.exportChars : CONTENT_CHARS - 200;
   const rows: string[] = [];
   for (const entry of entries.slice(0, most)) {
-    const row = spell(entry);
+    const row = format ? EXPORTS[format].row(entry) : entryLines(entry, entries[rows.length - 1]);
     if ((room -= row.length + 2) < 0) break;
     rows.push(row);
   }

@@ -125,5 +125,9 @@ export const access = inProject(async (act, { project, standing, order }, { sett
   const unable = !mayManageRoles(BigInt(act.app_permissions ?? 0));
   const remedy = `⚠️ To change who sees this channel, the bot needs **Manage Roles**. [Grant it](${inviteLink(settings, "Manage Roles")}), then run \`/status\`.`;
   const power = "-# Either right lets them have code run on this project's machines.";
-  return privately(lines(text, done && unable && remedy, done && may !== "nothing" && power));
+  const roles = standing.grants.filter(({ kind }) => kind === "role");
+  const kept = "⚠️ They keep whatever their roles give them. `/access` lists those roles.";
+  const keeps = user !== undefined && may !== "both" && roles.length > 0;
+  if (!done) return privately(text);
+  return privately(lines(text, keeps && kept, unable && remedy, may !== "nothing" && power));
 });

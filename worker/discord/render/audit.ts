@@ -1,9 +1,10 @@
 // Audit entries, for reading in Discord and for export.
+import { MINUTE_MS, SECOND_MS } from "../../../protocol/limits.ts";
 import { visible } from "../../../protocol/text.ts";
 import { patternOf } from "../../policy/rule.ts";
 import type { Answered, Entry } from "../../project/policy/audit-store.ts";
-import { code, mention } from "../markdown.ts";
-import { autoLine, deciderText, grantLine, rightsOf, ruleLine } from "./policy.ts";
+import { code, lines, mention } from "../markdown.ts";
+import { deciderText, grantLine, rightsOf, ruleLine } from "./policy.ts";
 import { appliedOf, labelOf } from "./state-line.ts";
 
 /** An answer that the agent is not known to have taken. */
@@ -50,17 +51,30 @@ export function answeredLine(entry: Answered, room: number): string {
   return `${icon} ${what}: ${fate}${chosen}${exit}`;
 }
 
-export function entryLine(entry: Entry): string {
-  const time = `<t:${Math.floor(entry.at / 1000)}:f>`;
+/** Under its time, unless the entry `above` it has the same minute. */
+export function entryLines(entry: Entry, above?: Entry): string {
+  const minute = ({ at }: Entry): number => Math.floor(at / MINUTE_MS);
+  const same = above && minute(above) === minute(entry);
+  return lines(!same && `-# ${fullTime(entry.at)}`, entryLine(entry));
+}
+
+function fullTime(at: number): string {
+  return `<t:${Math.floor(at / SECOND_MS)}:f>`;
+}
+
+function entryLine(entry: Entry): string {
   switch (entry.type) {
     case "request":
-      return `${time} ${answeredLine(entry, 60)}`;
+      return answeredLine(entry, 60);
     case "rule":
-      return `${time} ${mention(entry.user)} ${entry.added ? "added" : "removed"} the rule: ${ruleLine(entry.rule, 60)}`;
+      return `📏 ${mention(entry.user)} ${entry.added ? "added" : "removed"} the rule: ${ruleLine(entry.rule, 60)}`;
     case "access":
-      return `${time} ${mention(entry.user)} set: ${grantLine(entry.grant)}`;
-    case "auto":
-      return `${time} ${entry.user ? `${mention(entry.user)} set:` : "Time was up:"} ${autoLine(entry)}`;
+      return `🔑 ${mention(entry.user)} set: ${grantLine(entry.grant)}`;
+    case "auto": {
+      if (entry.user === undefined) return "⚡ Auto mode's time was up.";
+      const end = entry.until === undefined ? "turned off" : fullTime(entry.until);
+      return `⚡ ${mention(entry.user)} turned auto mode ${entry.on ? `on, until ${end}` : "off"}.`;
+    }
   }
 }
 
