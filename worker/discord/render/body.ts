@@ -14,7 +14,7 @@ export interface Body {
  * The room for what is asked. The rest of Discord's 2,000 characters is kept for the headline, ten
  * mentions, the warnings and the longest state line, so that a card's state never crowds it out.
  */
-export const BODY_CHARS = 1150;
+export const BODY_CHARS = 1075;
 
 const MASKED = "-# 🔒 A secret is masked here. The agent has the original.";
 
