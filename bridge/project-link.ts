@@ -164,13 +164,17 @@ export class ProjectLink {
 
   /** Only for a workspace that is enabled at this moment. There is no fallback to another. */
   private agentOf(ref: AgentRef): AgentLink | undefined {
-    return this.enabled().find(
+    const link = this.agents.find(
       ({ workspace, agent }) => workspace.id === ref.workspace && agent.id === ref.agent,
     );
+    return link && this.options.folders.isEnabled(link.workspace.folder) ? link : undefined;
   }
 
+  /** Asks the disk once for each folder, however many agents it has. */
   private enabled(): AgentLink[] {
-    return this.agents.filter(({ workspace }) => this.options.folders.isEnabled(workspace.folder));
+    const folders = new Set(this.agents.map(({ workspace }) => workspace.folder));
+    const on = [...folders].filter((folder) => this.options.folders.isEnabled(folder));
+    return this.agents.filter(({ workspace }) => on.includes(workspace.folder));
   }
 
   private changed(): void {

@@ -50,6 +50,8 @@ export function openSocket(pairing: Pairing, path: string): WebSocket {
   const closed = new AbortController();
   const agent = agentFor(url, proxy, closed.signal);
   url.protocol = url.protocol === "https:" ? "wss:" : "ws:";
-  const socket = new WebSocket(url, { headers, agent, maxPayload: LIMITS.frameBytes });
+  // Most frames are small, and compressing one is a trip to the thread pool and back.
+  const limits = { maxPayload: LIMITS.frameBytes, perMessageDeflate: false };
+  const socket = new WebSocket(url, { headers, agent, ...limits });
   return socket.once("close", () => closed.abort());
 }

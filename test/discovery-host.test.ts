@@ -162,3 +162,16 @@ describe.runIf(process.platform === "linux")("Linux", () => {
     expect((await systemHost().processes()).map((row) => row.pid)).not.toContain(pid);
   });
 });
+
+it.runIf(process.platform === "linux")(
+  "a scan sees that a process has become another",
+  async () => {
+    const child = spawn("sh", ["-c", "read line; exec sh -c 'read line' second", "first"]);
+    onTestFinished(() => void child.kill());
+    const lastWord = async () =>
+      (await systemHost().processes()).find(({ pid }) => pid === child.pid)?.argv.at(-1);
+    await expect.poll(lastWord).toBe("first");
+    child.stdin.write("\n");
+    await expect.poll(lastWord).toBe("second");
+  },
+);

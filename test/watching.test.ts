@@ -262,3 +262,12 @@ it("on a build that records no answers, a step's second prompt is a second card"
   desk.chat.replace(wait.index, asking("step two", ["WAITING", "RUNNING", "WAITING"]));
   expect((await desk.card("step two")).buttons).toContain("Allow once");
 });
+
+it("without streams, a wait that follows an answer is not left to the slow poll", async () => {
+  const desk = await startDesk({ era: "A", pace: { waitingStepsMs: 600_000 } });
+  const { wait, card } = await desk.ask("make");
+  await desk.discord.click(card, "Allow once");
+  await wait.settled;
+  await desk.ask("again");
+  expect(wait.ran).toBe(1);
+});

@@ -41,7 +41,11 @@ export class AgentWaits {
       ready: () => context.adapter().health().ready,
       look: () => context.adapter().look(ref),
       reportOf: (wait) => this.reportOf(ref, wait),
-      sendReport: (report) => context.send({ type: "waiting", ...report }),
+      // Only here, since the facts take many looks at the disk and a digest does not cover them.
+      sendReport: (report, { ask }) => {
+        const facts = factsOf(ask, context.workspace.folder, context.home);
+        return context.send({ type: "waiting", ...report, facts });
+      },
       sendOutcome: (outcome, decision) =>
         context.record({ type: "outcome", ref, outcome, decision }),
       onDone: () => {
@@ -55,9 +59,8 @@ export class AgentWaits {
   }
 
   private reportOf(ref: WaitRef, wait: Wait): Report {
-    const { agentName, workspace, pairing, home } = this.context;
+    const { agentName, workspace, pairing } = this.context;
     const place = { agentName, branch: branchOf(workspace.folder) };
-    const facts = factsOf(wait.ask, workspace.folder, home);
-    return { ...reportOf(ref, wait, pairing.digestKey, place), facts };
+    return reportOf(ref, wait, pairing.digestKey, place);
   }
 }

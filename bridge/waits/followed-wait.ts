@@ -25,7 +25,7 @@ export interface WaitContext {
   allowed(wait: Wait): boolean;
   reportOf(wait: Wait): Report;
   /** False if there is no link. */
-  sendReport(report: Report): boolean;
+  sendReport(report: Report, wait: Wait): boolean;
   sendOutcome(outcome: Outcome, decision?: string): void;
   onDone(): void;
 }
@@ -68,7 +68,7 @@ export class FollowedWait {
       return void this.examine();
     }
     const news = [report.digest, report.title, report.ask.choices.length].join();
-    if (news === this.told || !this.context.sendReport(report)) return;
+    if (news === this.told || !this.context.sendReport(report, wait)) return;
     this.context.log.info(`${this.context.label}: waiting, sent to the relay.`);
     this.told = news;
     this.relayKnows = true;

@@ -125,6 +125,11 @@ export class Conversation {
     if (news) this.scanAll();
   }
 
+  /** One that only waits is polled slowly, and its next wait often follows an answer at once. */
+  answered(): void {
+    if (!this.stream?.live) this.scanAll();
+  }
+
   resume(turn: TurnId): void {
     // If it cannot be read now, the relay asks again.
     this.follower.resume(turn).then(

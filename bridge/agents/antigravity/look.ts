@@ -52,7 +52,9 @@ export async function lookAt(
     answer: (reply) => {
       const { trajectory: trajectoryId, index: stepIndex, variant } = wait;
       const interaction = { trajectoryId, stepIndex, [variant]: prompt.reply(reply) };
-      return server.deliver("HandleCascadeUserInteraction", { cascadeId: id, interaction });
+      return server
+        .deliver("HandleCascadeUserInteraction", { cascadeId: id, interaction })
+        .finally(() => conversation.answered());
     },
   };
 }

@@ -1,4 +1,6 @@
-import { readdir, readFile, readlink, stat } from "node:fs/promises";
+import { readFileSync, statSync } from "node:fs";
+import { readdir, readFile, readlink } from "node:fs/promises";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { ProcessRow } from "./types.ts";
 
 // Reading every process at once could use up the editor's file descriptors.
@@ -7,13 +9,21 @@ const LISTEN_STATE = "0A";
 // 127.0.0.1, its IPv6 mapping and the wildcards, as little-endian kernels print them.
 const REACHABLE = /^(?:(?:0{16}FFFF0000)?0100007F|0+):([0-9A-F]{4})$/;
 
+/** The last scan's command lines, by what an `exec` would change. Reading them is most of a scan. */
+let commandLines = new Map<string, string>();
+
 export async function linuxProcesses(): Promise<ProcessRow[]> {
   const pids = (await readdir("/proc")).filter((name) => /^\d+$/.test(name)).map(Number);
   const rows: ProcessRow[] = [];
+  const seen = new Map<string, string>();
   for (let start = 0; start < pids.length; start += BATCH_SIZE) {
-    const batch = await Promise.all(pids.slice(start, start + BATCH_SIZE).map(readProcess));
+    const batch = await Promise.all(
+      pids.slice(start, start + BATCH_SIZE).map((pid) => readProcess(pid, seen)),
+    );
     rows.push(...batch.flat());
+    await nextTurn();
   }
+  commandLines = seen;
   return rows;
 }
 
@@ -38,17 +48,21 @@ export async function linuxPorts(pid: number): Promise<number[]> {
     });
 }
 
-async function readProcess(pid: number): Promise<ProcessRow[]> {
+async function readProcess(pid: number, seen: Map<string, string>): Promise<ProcessRow[]> {
   try {
-    if ((await stat(`/proc/${pid}`)).uid !== process.getuid?.()) return [];
-    const [cmdline, status] = await Promise.all([
-      readFile(`/proc/${pid}/cmdline`, "utf8"),
-      readFile(`/proc/${pid}/stat`, "utf8"),
-    ]);
+    // The kernel answers these two from memory. A command line can block, so that read is not sync.
+    if (statSync(`/proc/${pid}`).uid !== process.getuid?.()) return [];
+    const status = readFileSync(`/proc/${pid}/stat`, "utf8");
+    // The name in brackets may itself hold spaces and brackets. Field 3 of proc(5) follows it.
+    const nameEnd = status.lastIndexOf(")");
+    const fields = status.slice(nameEnd + 2).split(" ");
+    const [ppid, startedAt, argsFrom, argsTo] = [4, 22, 48, 49].map((field) => fields[field - 3]);
+    const key = [status.slice(0, nameEnd), startedAt, argsFrom, argsTo].join();
+    const cmdline = commandLines.get(key) ?? (await readFile(`/proc/${pid}/cmdline`, "utf8"));
+    // Without the arguments' addresses, an `exec` could go unnoticed.
+    if (cmdline === "" || Number(argsTo) > 0) seen.set(key, cmdline);
     // Zombies and kernel threads have no command line.
     if (cmdline === "") return [];
-    // The name in brackets may itself hold spaces and brackets.
-    const [, ppid] = status.slice(status.lastIndexOf(")") + 2).split(" ");
     return [{ pid, ppid: Number(ppid), argv: cmdline.replace(/\0$/, "").split("\0") }];
   } catch {
     // It ended while we were reading.
