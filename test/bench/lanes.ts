@@ -24,6 +24,8 @@ const REST_MS = 25;
 
 // These two moments leave out the stand-ins' own work: signing the click, and judging the answer.
 const moments = { clickLeft: 0, answerArrived: 0 };
+/** When a bridge asked its agent for steps, which splits each leg in two. */
+const reads: { at: number; port: number | undefined }[] = [];
 subscribe("undici:client:sendHeaders", (message) => {
   const { headers } = z.object({ headers: z.string() }).parse(message);
   if (headers.startsWith("POST /interactions")) moments.clickLeft = performance.now();
@@ -31,15 +33,15 @@ subscribe("undici:client:sendHeaders", (message) => {
 subscribe("http.server.request.start", (message) => {
   const at = performance.now();
   const request = message instanceof Object && "request" in message && message.request;
-  if (request instanceof IncomingMessage && request.url?.endsWith("UserInteraction")) {
-    moments.answerArrived = at;
-  }
+  if (!(request instanceof IncomingMessage)) return;
+  if (request.url?.endsWith("UserInteraction")) moments.answerArrived = at;
+  if (request.url?.endsWith("Steps")) reads.push({ at, port: request.socket.localPort });
 });
 
 export type Lane = ReturnType<typeof laneOf>;
 
-function startChats(sim: Antigravity, steps: number) {
-  return range(CHATS).map(() => {
+function startChats(sim: Antigravity, steps: number, chats = CHATS) {
+  return range(chats).map(() => {
     const chat = sim.conversation({ title: "Fix the checkout" });
     chat.pad(steps);
     chat.prompt("Fix the checkout");
@@ -54,16 +56,21 @@ function laneOf(stage: Stage, sim: Antigravity, last?: string) {
     stage,
     toCard: new Array<number>(),
     toAgent: new Array<number>(),
+    /** Of each, the part before the bridge's read arrived. */
+    beforeRead: { toCard: new Array<number>(), toAgent: new Array<number>() },
     async approve(beforeAsking?: () => Promise<unknown>) {
       const command = `npm test -- case-${made}.ts`;
-      const chat = sim.conversations[made++ % CHATS]!;
+      const chat = sim.conversations[made++ % sim.conversations.length]!;
       await beforeAsking?.();
       const arrival = stage.arrival(command);
       const wait = chat.askCommand(command, { exitCode: 0, output: "12 passed" });
       // The simulator has only now finished building the step, and has sent none of it.
       const askedAt = performance.now();
       const { at, channel } = await arrival;
+      const toRead = (from: number) =>
+        (reads.find((read) => read.at > from && read.port === sim.port)?.at ?? Number.NaN) - from;
       this.toCard.push(at - askedAt);
+      this.beforeRead.toCard.push(toRead(askedAt));
 
       await pause(REST_MS);
       const card = await stage.message(channel, command);
@@ -71,6 +78,8 @@ function laneOf(stage: Stage, sim: Antigravity, last?: string) {
       await stage.discord.click(card, "Allow once");
       await until("the command to run", () => wait.ran === 1);
       this.toAgent.push(moments.answerArrived - moments.clickLeft);
+      this.beforeRead.toAgent.push(toRead(moments.clickLeft));
+      reads.length = 0;
       await ended;
       await pause(REST_MS);
     },
@@ -83,9 +92,10 @@ export async function productLane(
 ) {
   const stage = await startStage(defer, { wrappers, discord: ROOMY });
   const { sim, connect } = await startMachine(defer, stage, era);
-  startChats(sim, steps);
+  // Without streams the hard case is a wait that follows an answer, so there is one conversation.
+  startChats(sim, steps, era === "A" ? 1 : CHATS);
   connect();
-  return laneOf(stage, sim, "Allowed once");
+  return laneOf(stage, sim, "Exit code");
 }
 
 export async function floorLane(defer: Defer) {
@@ -112,7 +122,8 @@ export async function floorLane(defer: Defer) {
 
 /** One approval in each lane in turn, so that the machine's other work falls on all alike. */
 export async function race(lanes: Lane[], rounds: number, beforeAsking?: () => Promise<unknown>) {
-  for (const lane of lanes) Object.assign(lane, { toCard: [], toAgent: [] });
+  for (const lane of lanes)
+    Object.assign(lane, { toCard: [], toAgent: [], beforeRead: { toCard: [], toAgent: [] } });
   for (let round = 0; round < rounds; round += 1) {
     // Keeps each lane under Discord's global limit, which the relay would wait for.
     const paced = pause(170);

@@ -3,15 +3,37 @@ import { percentile, ratio, type Figure, type Options } from "./figures.ts";
 import { floorLane, productLane, race, warmUp } from "./lanes.ts";
 import { INSTRUMENTS, type Defer } from "./stage.ts";
 
-export async function latency(defer: Defer, { quick }: Options): Promise<Figure[]> {
+const LEGS = [
+  [
+    "toCard",
+    "Wait to card",
+    "the stream, until the bridge reads",
+    "the read, the relay and the post",
+  ],
+  [
+    "toAgent",
+    "Click to agent",
+    "the relay, until the bridge reads",
+    "the read, the claim and the call",
+  ],
+] as const;
+
+export async function latency(defer: Defer, { quick, explain }: Options): Promise<Figure[]> {
   const lanes = await Promise.all([productLane(defer), floorLane(defer)]);
   const [product, floor] = lanes;
   await warmUp(lanes, quick);
   await race(lanes, quick ? 15 : 300);
-  return [50, 99].flatMap((rank) => [
-    ratio("Wait to card, against the floor", rank, product.toCard, floor.toCard, 3),
-    ratio("Click to agent, against the floor", rank, product.toAgent, floor.toAgent, 3),
-  ]);
+  return LEGS.flatMap(([leg, name, first, second]) => {
+    const before = product.beforeRead[leg];
+    const after = product[leg].map((ms, index) => ms - before[index]!);
+    const parts = [
+      { name: `  ${first}, p50`, value: percentile(before, 50), unit: "ms" },
+      { name: `  ${second}, p50`, value: percentile(after, 50), unit: "ms" },
+    ];
+    const against = (rank: number) =>
+      ratio(`${name}, against the floor`, rank, product[leg], floor[leg], 3);
+    return [against(50), against(99), ...(explain ? parts : [])];
+  });
 }
 
 export async function polling(defer: Defer, { quick }: Options): Promise<Figure[]> {

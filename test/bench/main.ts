@@ -5,21 +5,25 @@ import { day, TURNS } from "./day.ts";
 import { shown, type Figure } from "./figures.ts";
 import { idle } from "./idle.ts";
 import { latency, polling, scale } from "./latency.ts";
-import { scoped } from "./stage.ts";
+import { range, scoped } from "./stage.ts";
 import { stall } from "./stall.ts";
 import { bundle, text } from "./text.ts";
 
-const BENCHMARKS = { idle, bundle, text, day, latency, polling, stall, scale, crowd };
-const USAGE = `npm run bench -- [--quick] [--json] [--explain] [--whole-day] [${Object.keys(BENCHMARKS).join("] [")}]`;
+const BENCHMARKS = { bundle, text, idle, day, latency, polling, stall, scale, crowd };
+const USAGE = `npm run bench -- [--quick] [--json] [--explain] [--turns <1 to ${TURNS}>] [${Object.keys(BENCHMARKS).join("] [")}]`;
 
 function readArguments() {
   const flag = { type: "boolean", default: false } as const;
-  const options = { quick: flag, json: flag, explain: flag, "whole-day": flag };
+  const options = { quick: flag, json: flag, explain: flag, turns: { type: "string" } } as const;
   try {
     const { values, positionals } = parseArgs({ options, allowPositionals: true });
     const unknown = positionals.find((name) => !Object.hasOwn(BENCHMARKS, name));
     if (unknown !== undefined) throw new Error(`There is no benchmark "${unknown}".`);
-    return { ...values, names: positionals, turns: values["whole-day"] ? TURNS : undefined };
+    const turns = values.turns === undefined ? undefined : Number(values.turns);
+    if (turns !== undefined && !range(TURNS).includes(turns - 1)) {
+      throw new Error(`A day has 1 to ${TURNS} turns.`);
+    }
+    return { ...values, names: positionals, turns };
   } catch (error) {
     console.error(`${error instanceof Error ? error.message : "Bad arguments."}\n${USAGE}`);
     return process.exit(2);
@@ -56,11 +60,13 @@ say("| Figure | Measured | At most | From | Load |\n|---|---|---|---|---|");
 const chosen = Object.entries(BENCHMARKS).filter(
   ([name]) => options.names.length === 0 || options.names.includes(name),
 );
-// The idle bridge only has to be left alone, so the others run meanwhile.
-const watching = chosen.filter(([name]) => name === "idle").map(measure);
-const results = [];
-for (const entry of chosen) if (entry[0] !== "idle") results.push(await measure(entry));
-results.push(...(await Promise.all(watching)));
+const started = [];
+for (const entry of chosen) {
+  started.push(measure(entry));
+  // The idle bridge only has to be left alone, so those after it run meanwhile.
+  if (entry[0] !== "idle") await started.at(-1);
+}
+const results = await Promise.all(started);
 
 say(`\nTook ${process.uptime().toFixed(0)} s.`);
 if (options.json) console.log(JSON.stringify({ machine, quick: options.quick, results }, null, 2));

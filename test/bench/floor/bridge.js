@@ -13,7 +13,7 @@ function call(method, type, body, onResponse) {
   request({ host: "127.0.0.1", port, path, method: "POST", headers, agent }, onResponse).end(body);
 }
 
-const socket = new WebSocket(relay);
+const socket = new WebSocket(relay, { perMessageDeflate: false });
 await once(socket, "open");
 socket.on("message", (wait) => {
   const [chat, stepIndex] = JSON.parse(wait);

@@ -45,6 +45,7 @@ interface Terms {
 }
 
 const Key = z.object({ key: z.string() });
+const Compared = z.object({ same: flag });
 
 const NO_ATTEMPT = "attempted_at = NULL, look_after = NULL, attempts = ''";
 /** Clears an entry's Discord message. One that nobody needs any more is not posted again. */
@@ -101,7 +102,7 @@ export class Outbox {
     const { expiresAt, editAt } = terms;
     const [text, keep] = [JSON.stringify(message), Number(terms.keep)];
     const compare = "SELECT message = ? AND keep = ? same FROM messages WHERE key = ?";
-    const before = db.first(z.object({ same: flag }), compare, text, keep, key);
+    const before = db.first(Compared, compare, text, keep, key);
     if (before?.same) return;
     // Earlier posts that were put off get another try first, so that this one cannot overtake them.
     db.run(
