@@ -7,7 +7,7 @@ import { Prompt } from "../project/commands/store.ts";
 const MIGRATIONS = [
   `
   CREATE TABLE pairings (id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL, used INTEGER NOT NULL) WITHOUT ROWID;
-  CREATE TABLE machines (id TEXT PRIMARY KEY, name TEXT NOT NULL, paired_at INTEGER NOT NULL) WITHOUT ROWID;
+  CREATE TABLE machines (id TEXT PRIMARY KEY, name TEXT NOT NULL, paired_at INTEGER NOT NULL, checkup_day INTEGER, checkups INTEGER) WITHOUT ROWID;
   CREATE TABLE memberships (
     machine TEXT NOT NULL,
     project TEXT NOT NULL,
@@ -18,7 +18,6 @@ const MIGRATIONS = [
   CREATE TABLE presence (away INTEGER NOT NULL, stamp TEXT NOT NULL);
   CREATE TABLE drafts (id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL, project TEXT, body TEXT NOT NULL);
   `,
-  "ALTER TABLE machines ADD checkup_day INTEGER; ALTER TABLE machines ADD checkups INTEGER",
 ] as const;
 
 const MachineRow = z.object({ id: z.string(), name: z.string(), paired_at: z.number() });
