@@ -15,8 +15,10 @@ import fc from "fast-check";
 import { expect, it, onTestFinished } from "vitest";
 import { withEntries } from "../../bridge/agents/hooks/install/entries.ts";
 import { FORMATS } from "../../bridge/agents/hooks/install/formats.ts";
+import { Installation } from "../../bridge/agents/hooks/install/index.ts";
 import { Listener } from "../../bridge/agents/hooks/listener.ts";
 import { grouped } from "../../bridge/agents/hooks/tool-hooks.ts";
+import { describedAgent } from "../../bridge/agents/registry.ts";
 import { cli, tempFolder } from "../support/process.ts";
 import { startWorld } from "../support/world.ts";
 import { runHook, SILENT } from "./rig.ts";
@@ -220,4 +222,37 @@ it("takes only its own hook out of a group that someone has added to", () => {
   expect(JSON.parse(withEntries(text, FORMATS.json, "hooks", {}))).toEqual({
     hooks: { Stop: [{ hooks: [mine] }] },
   });
+});
+
+it.each([
+  "~/bin/my-gravity-relay-hook-log claude",
+  "say asked; gravity-relay hook claude",
+  "gravity-relay hook claude | tee -a ~/hooks.log",
+  "logger 'gravity-relay hook ran'",
+])("leaves a command that only mentions ours: %s", (command) => {
+  const text = JSON.stringify({ hooks: { Stop: [{ hooks: [{ command }] }] } });
+  expect(withEntries(text, FORMATS.json, "hooks", {})).toBe(text);
+});
+
+it("leaves a script that only calls ours, and installs none beside it", () => {
+  const { home, all } = machine({
+    ".cline/hooks/TaskComplete.cjs": 'run("say done");\nrun("gravity-relay hook cline");\n',
+  });
+  const before = all();
+  const { settings } = describedAgent("cline").hooks!;
+  const state = join(home, ".gravity-relay");
+  const installation = new Installation("cline", settings, state, { home, env: {} });
+  expect(() => installation.install()).toThrow(/TaskComplete.cjs .* a hook of your own/);
+  expect([installation.remove(), all()]).toEqual([[], before]);
+});
+
+it.each([
+  "hooks:\n  # post_llm_call:\n  #   - command: notify\nlast: 1\n",
+  "first: 1\n# About hooks\nhooks: {} # none yet\n# About last\nlast: 1\n",
+])("keeps the comments in and around YAML hooks that are empty: %j", (original) => {
+  const wanted = { stop: { command: "gravity-relay hook hermes" } };
+  const installed = withEntries(original, FORMATS.yaml, "hooks", wanted);
+  const removed = withEntries(installed, FORMATS.yaml, "hooks", {});
+  const comments = (text: string) => text.match(/#.*/g)?.toSorted();
+  expect([installed, removed].map(comments)).toEqual([original, original].map(comments));
 });

@@ -3,15 +3,24 @@ import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import type { Format, Path } from "./formats.ts";
 
-/** Ours is the command that we install, or the same one written by hand. */
-const OURS = /\bgravity-relay[- ]hook\b/;
+const WORD = /(?:[^\s'"\\;&|<>`]|\\.|'[^']*'|"[^"]*")+/g;
+const PROGRAM = /(?:^|[/\\'"])gravity-relay(-hook(?:\.cjs)?)?['"]?$/;
 
 const Table = z.record(z.string(), z.unknown());
-const Command = z.object({ command: z.string().regex(OURS) });
+const Command = z.object({ command: z.string().refine(isOurs) });
 const Group = z.object({ hooks: z.array(z.unknown()) });
 
 export function mentionsUs(text: string): boolean {
-  return OURS.test(text);
+  return /\bgravity-relay[- ]hook\b/.test(text);
+}
+
+/** The command that we install, or the same one written by hand. One that does more is its owner's. */
+function isOurs(command: string): boolean {
+  const line = command.replace(/ \|\| true$/, "").replace(/^(?:node|npx) /, "");
+  if (!/^ *$/.test(line.replace(WORD, ""))) return false;
+  const [program = "", verb] = line.match(WORD) ?? [];
+  const named = PROGRAM.exec(program);
+  return named !== null && (named[1] !== undefined || verb === "hook");
 }
 
 /** Makes `wanted` the only entries of ours under `key`. With none, nothing of ours is left. */

@@ -1,7 +1,7 @@
 // Edits to one place in a settings file, which leave the rest of its text as it was.
 import { isDeepStrictEqual } from "node:util";
 import * as jsonc from "jsonc-parser";
-import { isMap, isNode, isScalar, parseDocument, type Document } from "yaml";
+import { isMap, isNode, isScalar, Lexer, parseDocument, type Document } from "yaml";
 
 export type Path = [key: string, ...rest: (string | number)[]];
 
@@ -83,13 +83,23 @@ const yaml: Format = {
     // Printing a document tidies all of it, so only the one top-level key is taken from that.
     const [start, end] = spanOf(before, path[0]) ?? [text.length, text.length];
     const section = whole.slice(...(spanOf(documentOf(whole), path[0]) ?? [0, 0]));
-    const gap = start > 0 && section !== "" && text[start - 1] !== "\n" ? eol : "";
-    const spliced = text.slice(0, start) + gap + section + text.slice(end);
+    const [head, tail] = [text.slice(0, start), text.slice(end)];
+    const middle = lostComments(text, [head, section, tail].join(""), eol) + section;
+    const gap = start > 0 && middle !== "" && !head.endsWith("\n") ? eol : "";
+    const spliced = head + gap + middle + tail;
     const check = parseDocument(spliced);
     const same = check.errors.length === 0 && isDeepStrictEqual(check.toJS() ?? {}, after.toJS());
-    return same ? spliced : whole;
+    return same ? spliced : lostComments(text, whole, eol) + whole;
   },
 };
+
+/** As lines. The library drops a comment together with the value that it stands by. */
+function lostComments(before: string, after: string, eol: string): string {
+  const lost = [...new Lexer().lex(before)].filter(
+    (token) => token.startsWith("#") && !token.includes("\n") && !after.includes(token),
+  );
+  return lost.map((comment) => comment + eol).join("");
+}
 
 function documentOf(text: string): Document {
   // The agent's parser takes these for line ends and ours does not, so it would miss what is there.

@@ -1,5 +1,5 @@
 import { lstatSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import * as z from "zod";
 import { messageOf } from "../../../../protocol/parse.ts";
 import { hasCode, readState, writeState } from "../../../state/files.ts";
@@ -8,7 +8,7 @@ import type { Settings } from "../hooks.ts";
 import { hooksFolder } from "../wire.ts";
 import { mentionsUs, withEntries } from "./entries.ts";
 import { FORMATS } from "./formats.ts";
-import { commandFor, eventScriptFor } from "./launcher.ts";
+import { commandFor, eventScriptFor, SCRIPT_MARK } from "./launcher.ts";
 import { editFile, readText } from "./text-file.ts";
 
 /** A variable can move an agent's settings, and may be unset by the time that they are undone. */
@@ -24,7 +24,7 @@ export class Installation {
     private readonly stateHome: string,
     user: User,
   ) {
-    this.path = settings.path(user);
+    this.path = resolve(settings.path(user));
   }
 
   /** False if they were there already. The launcher must be in place. */
@@ -37,13 +37,16 @@ export class Installation {
         withEntries(text, FORMATS[settings.format], settings.key, entries),
       );
     }
-    const changes = this.filesIn(path).map((file) =>
+    const files = this.filesIn(path);
+    // All or none: with some events unheard, a turn would start and never end.
+    for (const file of files) {
       edit(file, (text) => {
-        if (text !== "" && !mentionsUs(text)) throw new Error("it is a hook of your own");
-        return eventScriptFor(stateHome, agent);
-      }),
-    );
-    return changes.includes(true);
+        if (text !== "" && !text.startsWith(SCRIPT_MARK))
+          throw new Error("it is a hook of your own");
+        return text;
+      });
+    }
+    return files.map((file) => edit(file, () => eventScriptFor(stateHome, agent))).includes(true);
   }
 
   /** The places that it changed. */
@@ -55,12 +58,20 @@ export class Installation {
   }
 
   isInstalled(): boolean {
-    return this.filesIn(this.path).every(holdsOurs);
+    return this.filesIn(this.path).every((file) => {
+      try {
+        const text = readText(file);
+        return mentionsUs(text) && this.without(text, file) !== text;
+      } catch {
+        // Installing is what names the damage.
+        return holdsOurs(file);
+      }
+    });
   }
 
   private without(text: string, file: string): string {
     const { settings } = this;
-    if (settings.format === "scripts") return "";
+    if (settings.format === "scripts") return text.startsWith(SCRIPT_MARK) ? "" : text;
     const left = withEntries(text, FORMATS[settings.format], settings.key, {});
     // A file that holds nothing else goes too, unless it is a link to one that is kept elsewhere.
     return /^\s*\{\s*\}\s*$/.test(left) && !lstatSync(file).isSymbolicLink() ? "" : left;

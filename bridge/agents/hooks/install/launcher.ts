@@ -5,6 +5,8 @@ import { hooksFolder } from "../wire.ts";
 import { editFile, readText } from "./text-file.ts";
 
 const NAME = "gravity-relay-hook";
+/** How an event's script is known for ours, so it must never change. */
+export const SCRIPT_MARK = "// Written by `gravity-relay hooks install`";
 
 /** Copies the hook's script into the state folder, where it outlasts a moved or cached package. */
 export function installLauncher(stateHome: string, builtScript: string): void {
@@ -31,7 +33,7 @@ export function commandFor(stateHome: string, agent: string): string {
 
 /** For an agent that runs a script of a given name, rather than a command. */
 export function eventScriptFor(stateHome: string, agent: string): string {
-  return `// Written by \`gravity-relay hooks install\`, and removed by \`gravity-relay hooks remove\`.
+  return `${SCRIPT_MARK}, and removed by \`gravity-relay hooks remove\`.
 process.argv.splice(2, Infinity, ...${JSON.stringify([agent, "--home", stateHome])});
 try {
   require(${JSON.stringify(scriptOf(stateHome))});
