@@ -160,6 +160,25 @@ describe.runIf(CHOSEN.includes("claude"))("the real Claude Code in a terminal", 
     expect(model.requests.at(-1)).toContain("Paint the shed");
   }, 120_000);
 
+  it("leaves `claude -p` alone, and pastes no prompt into the session that follows an unheard /clear", async () => {
+    const desk = await start(`claude -p 'SAY[for a script]' > out; ${CLAUDE}`);
+    const posts = () => desk.posts().map(({ content }) => content);
+    await desk.enter("SAY[before]");
+    await desk.ended("Done", 1);
+    expect(readFileSync(join(desk.folder, "out"), "utf8")).toBe("for a script\n");
+    expect([desk.discord.threads().length, posts().join().includes("script")]).toEqual([1, false]);
+
+    desk.bridge.kill("SIGKILL");
+    await desk.bridge.exited;
+    await desk.enter("/clear");
+    await expect.poll(desk.screen).not.toContain("SAY[before]");
+    await desk.connect();
+    await desk.ask("SAY[after]");
+    await expect.poll(posts).toContain("after");
+    expect(desk.model.requests.findLast((text) => text.includes("SAY[after]"))).toContain("before");
+    expect(await desk.screen()).not.toContain("SAY[after]");
+  }, 120_000);
+
   it("outside tmux, takes a queued prompt as its turn ends, and says why it takes no other", async () => {
     const desk = await start(`env -u TMUX -u TMUX_PANE ${CLAUDE}`);
     const open = await desk.asked("touch first");

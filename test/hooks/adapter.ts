@@ -3,13 +3,21 @@ import { readFileSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import type { Wait } from "../../bridge/agents/adapter.ts";
+import type { PromptOrder, Wait } from "../../bridge/agents/adapter.ts";
 import { Desk } from "../../bridge/agents/hooks/desk.ts";
 import { describedAgent } from "../../bridge/agents/registry.ts";
 import { Folders } from "../../bridge/state/folders.ts";
 import type { ConversationEvent } from "../../protocol/conversation.ts";
 import { tempFolder } from "../support/process.ts";
 import { notesIn } from "./rig.ts";
+
+export const order = (text: string): PromptOrder => ({
+  kind: "prompt",
+  conversation: "one",
+  text,
+  files: [],
+  acceptEdits: false,
+});
 
 let calls = 0;
 

@@ -16,7 +16,7 @@ it("a hook reaches the workspace that it runs in, and no other", async () => {
   const off = made(join(desk.folder, "private"));
   desk.machine.folders.set(off, false);
   const asking = (cwd: string, env = {}) =>
-    desk.fire("PermissionRequest", { cwd, ...bash("secret-plan") }, env).done;
+    desk.fire("PermissionRequest", { cwd, session_id: "two", ...bash("secret-plan") }, env).done;
   const unheard = await Promise.all([
     asking(made(`${desk.folder}-other`)),
     asking(made(join(off, "deep"))),

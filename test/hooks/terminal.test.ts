@@ -9,16 +9,8 @@ import { identify } from "../../bridge/agents/terminal/identify.ts";
 import { fromPs } from "../../bridge/agents/terminal/process.ts";
 import { cli } from "../support/process.ts";
 import { hasTmux, startTmux } from "../support/tmux.ts";
-import { startAdapter } from "./adapter.ts";
+import { order, startAdapter } from "./adapter.ts";
 import { HOOK } from "./rig.ts";
-
-const order = (text: string): PromptOrder => ({
-  kind: "prompt",
-  conversation: "one",
-  text,
-  files: [],
-  acceptEdits: false,
-});
 
 it("tells a session's agent by the strongest clue, and never guesses", () => {
   const clues = { argument: "Agy", record: "codex", name: "shop-claude", command: "gemini" };
@@ -45,7 +37,7 @@ it.runIf(hasTmux)("pastes only into the very process that its hook came from", a
     LANG: "C.UTF-8",
     GRAVITY_RELAY_HOME: desk.stateHome,
   };
-  const { tmux, press, shows, socket } = await startTmux("shop", desk.folder, env);
+  const { tmux, press, screen, shows, socket } = await startTmux("shop", desk.folder, env);
   const keys = join(desk.home, "keys");
   const words = [
     process.execPath,
@@ -72,10 +64,13 @@ it.runIf(hasTmux)("pastes only into the very process that its hook came from", a
   await tmux("send-keys", "-X", "cancel", ";", "set-option", "-p", "-u", "@gravity-relay");
   expect(await refusal()).toMatch(/no longer has/);
   await tmux("rename-session", "shop-claude");
-  expect(await refusal()).toMatch(/"ready"/);
+  const overtaken = await desk.adapter.prepare(order("echo overtaken"));
+  if (overtaken.kind !== "ready") throw new Error(overtaken.result.detail);
   // Suspended, it leaves its prompt on the screen, and a shell at the keyboard.
   await press("z");
   await shows("Stopped");
+  expect(await overtaken.send()).toMatchObject({ result: "failed" });
+  expect(await screen()).not.toContain("overtaken");
   expect(await refusal()).toMatch(/no longer has/);
   expect(await desk.adapter.holds("one")).toBe(true);
   await press("C-u", "kill -9 %1", "C-j");
@@ -113,6 +108,16 @@ it.runIf(process.platform !== "win32")(
     await sent;
     expect(await desk.adapter.verify(next, prepared.mark)).toBe(true);
     expect(desk.story().at(-1)).toBe("> --help $(id)");
+
+    await tell("Stop");
+    writeFileSync(join(desk.home, "codex"), "#!/bin/sh\necho No such thread >&2; exit 1\n");
+    const refused = await desk.adapter.prepare(order("yes"));
+    expect(await (refused.kind === "ready" && refused.send())).toEqual({
+      result: "failed",
+      detail: "No such thread",
+    });
+    await tell("UserPromptSubmit", "yes, and deploy");
+    await expect.poll(() => desk.story().at(-1)).toBe("> yes, and deploy");
   },
 );
 

@@ -1,7 +1,9 @@
 import { dirname } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { HOUR_MS, SECOND_MS } from "../../../protocol/limits.ts";
 import { messageOf, parseValue } from "../../../protocol/parse.ts";
 import { Id } from "../../../protocol/request.ts";
+import { SPANS_OFF_FOLDER } from "../../commands/queries.ts";
 import { Folders, realFolder } from "../../state/folders.ts";
 import type { Health, Order, Prepared, Sighting, WaitId } from "../adapter.ts";
 import type { DeskPart, PartContext } from "../description.ts";
@@ -46,7 +48,9 @@ export class Desk implements DeskPart {
 
   async holds(conversation: string): Promise<boolean> {
     const session = this.find(conversation);
-    return session !== undefined && (await session.glance())?.state !== "closed";
+    if (!session) return false;
+    // Only this part knows that it spans a folder that is off, so it must not go on elsewhere.
+    return this.anyOff(session.terminal.folders) || (await session.glance())?.state !== "closed";
   }
 
   async look({ conversation, wait }: WaitId): Promise<Sighting> {
@@ -73,6 +77,7 @@ export class Desk implements DeskPart {
   async prepare(order: Order): Promise<Prepared> {
     const session = order.kind === "start" ? undefined : this.find(order.conversation);
     if (!session || order.kind === "start") return declined("No terminal is running it.");
+    if (this.anyOff(session.terminal.folders)) return declined(SPANS_OFF_FOLDER);
     await session.check();
     return order.kind === "stop"
       ? prepareStop(this.context, session, order.turn)
@@ -131,26 +136,42 @@ export class Desk implements DeskPart {
   private async read(hook: HookCall): Promise<void> {
     const { hooks, folder, user } = this.context;
     const { payload, event, cwd, parent } = hook.hello;
-    const ours = this.workspaceOf(cwd) === folder && this.folders.isEnabled(folder);
-    const heard = ours ? await hooks.read({ payload, event, cwd, user }) : undefined;
+    const workspace = this.workspaceOf(cwd);
+    // A folder inside ours is either another workspace, or off.
+    const ours = workspace === folder || !this.folders.isEnabled(workspace);
+    const wanted = ours && this.folders.isEnabled(folder);
+    const heard = wanted ? await hooks.read({ payload, event, cwd, user }) : undefined;
     if (!heard || !parseValue(Id, heard.session).ok) return hook.release();
-    const spanned = (heard.folders ?? []).map((path) => this.workspaceOf(realFolder(path)));
-    const folders = [...new Set([folder, ...spanned])];
-    if (!folders.every((path) => this.folders.isEnabled(path))) return hook.release();
-
     const { session: id, signal, transcript } = heard;
+    const known = this.find(id);
+    const spanned = (heard.folders ?? []).map((path) => this.workspaceOf(realFolder(path)));
+    const before = known?.terminal.folders ?? [];
+    const folders = [...new Set([folder, ...before, workspace, ...spanned])];
+    if (this.anyOff(folders)) {
+      hook.release();
+      if (folders.length === before.length) return;
+      return (known ?? this.follow({ session: id, title: "", folders, closed: true })).span(
+        folders,
+      );
+    }
+
     // On a busy machine, what follows could outlast the hook's patience.
     if (signal.kind === "asked" && signal.answering) hook.hold();
-    const known = this.find(id);
-    // One that was resumed while no bridge ran still has its old process on record.
-    const open = known !== undefined && !(await known.hasClosed());
     if (!known && saysNothing(signal)) return hook.release();
-    // Within a turn the process stays the same, and looking costs the agent time.
+    const process = await agentAbove(parent);
+    const own = process !== undefined && isDeepStrictEqual(process, known?.terminal.process);
+    // One that was resumed while no bridge ran still has its old process on record.
+    const open = known !== undefined && !(own ? known.terminal.closed : await known.hasClosed());
+    // A second process can take up a session, and its end is not the terminal's.
+    if (signal.kind === "closed" && open && process && !own) return hook.release();
+    // Within a turn the place stays the same, and looking costs the agent time.
     const placed =
       saysNothing(signal) || (open && signal.kind !== "opened" && signal.kind !== "prompted");
-    const process = placed ? undefined : await agentAbove(parent);
     const terminal = { session: id, title: "", folders, transcript, process, closed: false };
-    const glance = placed ? undefined : await hooks.glance?.(terminal).catch(() => undefined);
+    const glance =
+      placed && own ? undefined : await hooks.glance?.(terminal).catch(() => undefined);
+    // Its first hook may have come before its files said what it is.
+    if (glance?.state === "unattended" && own) known?.update({ closed: true });
     if (glance?.state === "unattended" || this.stopped) return hook.release();
     const session = this.find(id) ?? this.follow(terminal);
     void session.inTurn(async () => {
@@ -173,7 +194,7 @@ export class Desk implements DeskPart {
   ): Promise<void> {
     const { agent, user, hooks } = this.context;
     const before = session.terminal;
-    const same = JSON.stringify(before.process) === JSON.stringify(process);
+    const same = isDeepStrictEqual(before.process, process);
     const usable = hooks.routes?.atPrompt ?? hooks.routes?.stopKey;
     const offered = usable ? paneIdOf(hello.tmux, hello.pane) : undefined;
     let pane = same ? before.pane : undefined;
@@ -187,6 +208,10 @@ export class Desk implements DeskPart {
     if (this.state.ready) return;
     this.state = { ready: true };
     this.context.onHealth();
+  }
+
+  private anyOff(folders: string[]): boolean {
+    return folders.some((path) => !this.folders.isEnabled(path));
   }
 
   /** The nearest folder that was answered for, so that one turned off inside a workspace stays off. */

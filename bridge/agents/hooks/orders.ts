@@ -7,6 +7,7 @@ import { messageOf } from "../../../protocol/parse.ts";
 import type { Prepared, PromptOrder } from "../adapter.ts";
 import { findProgram } from "../programs.ts";
 import { Pane, type View } from "../terminal/tmux.ts";
+import type { Glance } from "./hooks.ts";
 import type { DeskContext, Session } from "./session.ts";
 import { typedText } from "./typed-text.ts";
 
@@ -34,12 +35,15 @@ export async function preparePrompt(
     // A later turn with this prompt shows that it arrived.
     mark: session.terminal.turn?.id ?? "",
     skipped,
-    send() {
+    async send() {
       session.expected = { sent: text, prompt: order.text };
-      return route(text).catch((error: unknown) => ({
+      const result = await route(text).catch((error: unknown): Result => ({
         result: "unconfirmed",
         detail: messageOf(error),
       }));
+      // Or a later prompt from the desk that holds the same words would be shown as this one.
+      if (result && result.result !== "unconfirmed") session.expected = undefined;
+      return result;
     },
   };
 }
@@ -119,7 +123,10 @@ async function routeFor(
 /** Only into that very process, while it is idle at its prompt: an Enter could answer a dialog. */
 async function pasting(context: DeskContext, session: Session): Promise<Send | CommandResult> {
   const { name } = context.agent;
-  const state = async (): Promise<string | undefined> => (await session.glance())?.state;
+  // Where the agent's own files say nothing, its hooks do.
+  const state = async (): Promise<Glance["state"]> =>
+    (await session.glance())?.state ??
+    (session.waits.any ? "waiting" : session.running ? "busy" : "idle");
   const obstacle = async (): Promise<Pane | CommandResult> => {
     const keyboard = await keyboardOf(context, session);
     if (!keyboard) return failed(`Its tmux pane no longer has ${name} at the keyboard.`);
@@ -127,7 +134,7 @@ async function pasting(context: DeskContext, session: Session): Promise<Send | C
     if (view.diverted) return failed("Its tmux pane is in copy mode, locked or synchronised.");
     if ((await state()) === "busy") return { result: "busy" };
     const screen = { ...view, lines: await pane.lines() };
-    const clear = (await state()) !== "waiting" && context.hooks.routes?.atPrompt?.(screen);
+    const clear = (await state()) === "idle" && context.hooks.routes?.atPrompt?.(screen);
     return clear ? pane : failed(`${name} has a dialog open, or something typed at its prompt.`);
   };
   // The end of a turn is heard a moment before the screen shows it.
@@ -136,11 +143,14 @@ async function pasting(context: DeskContext, session: Session): Promise<Send | C
   const found = await obstacle();
   if (!(found instanceof Pane)) return found;
   return async (text) => {
+    // The command was claimed on disk since the last look, which can be slow.
+    const still = await obstacle();
+    if (!(still instanceof Pane)) return still;
     // The space closes any completion menu, which would take the Enter for itself.
     await found.paste(`${text} `);
     await pause(PASTE_MS);
     const view = (await keyboardOf(context, session))?.view;
-    if (!view || view.diverted || ((await state()) ?? "idle") !== "idle") {
+    if (!view || view.diverted || (await state()) !== "idle") {
       const detail = "It was pasted, but the terminal changed before Enter could be pressed.";
       return { result: "unconfirmed", detail };
     }

@@ -114,6 +114,15 @@ export class Session {
     }
   }
 
+  /** It has been in a folder that is off, and anything that it says later may tell of that. */
+  span(folders: string[]): Promise<void> {
+    return this.inTurn(async () => {
+      this.waits.outlive(false, "session");
+      this.endTurn("paused");
+      this.update({ folders });
+    });
+  }
+
   async hasClosed(): Promise<boolean> {
     const { closed, process } = this.terminal;
     return closed || (process !== undefined && !(await stillRunning(process)));

@@ -32,6 +32,8 @@ const Output = z.object({ stdout: z.string(), stderr: z.string() });
 /** `~/.claude/sessions/<pid>.json`. It is undocumented, so all works without it, only later. */
 const Status = z.object({
   sessionId: z.string(),
+  /** Set once the process has moved to another session, as by `/clear`. */
+  sessionSince: z.number().optional().catch(undefined),
   entrypoint: z.string().optional(),
   status: z.enum(["idle", "busy", "waiting"]).optional().catch(undefined),
   statusUpdatedAt: z.number().catch(0),
@@ -196,7 +198,10 @@ async function glance({ session, transcript, process }: Terminal): Promise<Glanc
   const folder = join(transcript, "..", "..", "..", "sessions");
   for (const name of process ? [`${process.pid}.json`] : await readdir(folder)) {
     const found = await readJson(Status, join(folder, name)).catch(() => undefined);
-    if (found?.sessionId !== session) continue;
+    if (found?.sessionId !== session) {
+      if (process && found?.sessionSince) return { state: "closed", since: found.sessionSince };
+      continue;
+    }
     const state = found.entrypoint?.startsWith("sdk") ? "unattended" : found.status;
     return state && { state, since: found.statusUpdatedAt };
   }
