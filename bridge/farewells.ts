@@ -1,15 +1,10 @@
 import { rmSync } from "node:fs";
-import { join } from "node:path";
-import * as z from "zod";
-import { ConnectQuery } from "../protocol/routes.ts";
 import { Link } from "./link.ts";
 import type { Folders } from "./state/folders.ts";
-import { listState, readState, writeState } from "./state/files.ts";
+import { Joined } from "./state/joined.ts";
 import type { Pairing } from "./state/pairing.ts";
 import type { Timing } from "./timing.ts";
 import type { Workspace } from "./workspace.ts";
-
-const Joined = z.object({ id: z.string(), folder: z.string(), project: ConnectQuery });
 
 interface Options {
   home: string;
@@ -27,11 +22,11 @@ const SILENT = { info: (): void => {}, warn: (): void => {} };
  * debt is on disk: a folder can be turned off with no link, or no bridge, to say so.
  */
 export class Farewells {
-  private readonly folder: string;
+  private readonly record: Joined;
   private readonly links = new Map<string, Link>();
 
   constructor(private readonly options: Options) {
-    this.folder = join(options.home, "joined", options.pairing.machine);
+    this.record = new Joined(options.home, options.pairing.machine);
   }
 
   get pending(): boolean {
@@ -39,18 +34,12 @@ export class Farewells {
   }
 
   joined(workspace: Workspace): void {
-    writeState(join(this.folder, `${workspace.project.project}-${workspace.id}.json`), workspace);
+    this.record.add(workspace);
   }
 
   /** Owed where a folder is off, or where one in `current` now belongs to another project. */
   send(current: Workspace[]): void {
-    const owed = new Map<string, Workspace>();
-    for (const file of listState(this.folder)) {
-      const was = readState(Joined, file);
-      const now = current.find(({ id }) => id === was?.id);
-      const moved = now !== undefined && now.project.project !== was?.project.project;
-      if (was && (moved || !this.options.folders.isEnabled(was.folder))) owed.set(file, was);
-    }
+    const owed = this.record.left(this.options.folders, current);
     for (const file of this.links.keys()) if (!owed.has(file)) void this.end(file);
     for (const [file, was] of owed)
       if (!this.links.has(file)) this.links.set(file, this.open(file, was));

@@ -1,26 +1,18 @@
 import * as vscode from "vscode";
-import { registeredAgents } from "../bridge/agents/registry.ts";
-import { Bridge } from "../bridge/bridge.ts";
-import { observerCheck } from "../bridge/observer/check.ts";
 import { resolveStateHome } from "../bridge/state/files.ts";
 import { Folders } from "../bridge/state/folders.ts";
 import { messageOf } from "../protocol/parse.ts";
 import { VERSION } from "../protocol/version.ts";
-import { Doctor } from "./doctor.ts";
-import { editor } from "./editor.ts";
 import { greet, openWalkthrough } from "./first-run.ts";
 import { FolderConsent } from "./folder-consent.ts";
+import { LazyBridge } from "./lazy-bridge.ts";
 import { needsPairing } from "./look.ts";
 import { showMenu } from "./menu.ts";
 import { showError } from "./notify.ts";
-import { ObserverControl } from "./observer/control.ts";
-import { openInDiscord } from "./open-in-discord.ts";
-import { pairInEditor } from "./pairing.ts";
-import { editorProxy } from "./proxy.ts";
 import { StatusBar } from "./status-bar.ts";
-import { openFolders, windowFolders } from "./window-folders.ts";
+import { windowFolders } from "./window-folders.ts";
 
-let running: Bridge | undefined;
+let running: LazyBridge | undefined;
 
 /** The relay and its token come from the state folder alone, which no workspace can choose. */
 export function activate(context: vscode.ExtensionContext): void {
@@ -31,24 +23,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const statusBar = new StatusBar();
   const folders = new Folders(home);
   const consent = new FolderConsent(folders);
-  const observer = new ObserverControl(context, home, log, openFolders);
-  const agents = observer.beside(registeredAgents({ exportsOf, editor }));
-  const bridge = (running = new Bridge({
-    home,
-    folders: openFolders,
-    agents,
-    log,
-    onChange,
-    proxy: editorProxy,
-  }));
-  const doctor = new Doctor(() => ({
-    home,
-    agents,
-    folders: openFolders(),
-    proxy: editorProxy(),
-    running: bridge.status(),
-    more: [observerCheck(home)],
-  }));
+  const bridge = (running = new LazyBridge({ context, home, log, onChange }));
   let stateBefore: string | undefined;
 
   function onChange(): void {
@@ -78,20 +53,21 @@ export function activate(context: vscode.ExtensionContext): void {
   const commands: Record<string, (argument: unknown) => Promise<void> | void> = {
     showMenu: () => showMenu(bridge.status(), windowFolders(folders)),
     getStarted: () => openWalkthrough(context),
-    pair: () => pairInEditor(home),
+    pair: async () => (await bridge.load()).pair(),
     enableFolder: (path) => consent.enable(path),
     disableFolder: (path) => consent.disable(path),
-    openInDiscord: () => openInDiscord(bridge),
-    doctor: () => doctor.run(),
-    createReport: () => doctor.createReport(),
-    reconnect: () => bridge.reconnect(),
+    openInDiscord: async () => (await bridge.load()).openInDiscord(),
+    doctor: async () => (await bridge.load()).doctor.run(),
+    createReport: async () => (await bridge.load()).doctor.createReport(),
+    reconnect: async () => (await bridge.load()).bridge.reconnect(),
     showLog: () => log.show(),
-    ...observer.commands,
+    enableObserver: async () => (await bridge.load()).observer.enable(),
+    disableObserver: async () => (await bridge.load()).observer.disable(),
+    inspectObserver: async () => (await bridge.load()).observer.inspect(),
   };
   context.subscriptions.push(
     log,
     statusBar,
-    doctor,
     vscode.workspace.onDidChangeWorkspaceFolders(() => bridge.refresh()),
     ...Object.entries(commands).map(([name, action]) =>
       vscode.commands.registerCommand(`gravityRelay.${name}`, (argument: unknown) =>
@@ -103,10 +79,4 @@ export function activate(context: vscode.ExtensionContext): void {
 
 export async function deactivate(): Promise<void> {
   await running?.stop();
-}
-
-/** We never activate another extension: its start-up may download a program. */
-function exportsOf(extensionId: string): unknown {
-  const extension = vscode.extensions.getExtension<unknown>(extensionId);
-  return extension && (extension.isActive ? extension.exports : {});
 }

@@ -1,11 +1,20 @@
 import { chmodSync, cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { build, type BuildOptions } from "esbuild";
+import { build, type BuildOptions, type Plugin } from "esbuild";
 import { VERSION } from "../protocol/version.ts";
 import { buildObserver } from "./build-observer.ts";
 
 const common: BuildOptions = { bundle: true, logLevel: "warning", format: "esm", target: "es2023" };
 // `ws` asks for these two speed-ups inside a try, and works without them.
 const optional = ["bufferutil", "utf-8-validate"];
+// Compiling is the largest cost of activation, so the bridge is a file that activation never opens.
+const bridgeApart: Plugin = {
+  name: "bridge apart",
+  setup: (it) =>
+    it.onResolve({ filter: /^\.\/relaying\.ts$/ }, () => ({
+      path: "./relaying.cjs",
+      external: true,
+    })),
+};
 
 rmSync("dist", { recursive: true, force: true });
 await Promise.all([
@@ -40,12 +49,19 @@ await Promise.all([
   }),
   build({
     ...common,
-    entryPoints: { extension: "extension/main.ts", uninstall: "extension/observer/uninstall.ts" },
+    entryPoints: {
+      extension: "extension/main.ts",
+      relaying: "extension/relaying.ts",
+      uninstall: "extension/observer/uninstall.ts",
+    },
     outdir: "dist/extension",
     outExtension: { ".js": ".cjs" },
     platform: "node",
     format: "cjs",
     external: ["vscode", ...optional],
+    plugins: [bridgeApart],
+    // The editor gives out `vscode` only through `require`.
+    supported: { "dynamic-import": false },
     minify: true,
   }),
   build({

@@ -55,7 +55,7 @@ it("the package pairs, enables a folder and relays an approval with only vscode 
   const { world, sim, open } = await startScene({ paired: false, enabled: false });
   const window = open();
   await window.shows("not paired");
-  expect(window.dialogs).toEqual([]);
+  expect([window.dialogs, window.loaded]).toEqual([[], []]);
 
   void window.run("showMenu");
   await window.answer(/not paired/, "Pair");
@@ -82,8 +82,11 @@ it("the package pairs, enables a folder and relays an approval with only vscode 
   expect(manifest.version).toBe(VERSION);
   // No other setting is read, on a path that this test does not take.
   expect(manifest.contributes.configuration).toBeUndefined();
-  const code = readFileSync(join(extension, "extension.cjs"), "utf8");
-  expect(code.match(/getConfiguration\(.*?\)/g)).toEqual(['getConfiguration("http")']);
+  const code = (file: string) => readFileSync(join(extension, file), "utf8");
+  const [first, later] = [code("extension.cjs"), code("relaying.cjs")];
+  expect((first + later).match(/getConfiguration\(.*?\)/g)).toEqual(['getConfiguration("http")']);
+  // Activation's cost follows this size, and one stray import would bring the bridge back.
+  expect(first.length).toBeLessThan(150_000);
   expect(manifest.contributes.commands).toMatchObject(
     Object(await window.commands()).map((command: string) => ({ command })),
   );
@@ -139,7 +142,7 @@ it("a folder is asked about once, and a No is remembered and sends nothing", asy
   const second = open();
   await second.shows("off");
   await second.settle();
-  expect(second.dialogs).toEqual([]);
+  expect([second.dialogs, second.loaded]).toEqual([[], []]);
   expect(sim.calls).toEqual([]);
   expect(await world.command("status")).toContain("No folder is enabled");
 
@@ -147,8 +150,25 @@ it("a folder is asked about once, and a No is remembered and sends nothing", asy
   void second.run("enableFolder");
   await second.answer(ENABLE, "Enable");
   await world.card("cat notes.txt");
+  expect(second.loaded).toEqual(["./relaying.cjs"]);
   await second.run("disableFolder");
   await second.shows("off");
+});
+
+it("a window that is off starts its bridge when the CLI enables the folder, or a farewell is owed", async () => {
+  const { world, sim, folder, folders, open } = await startScene({ enabled: false });
+  sim.conversation().askCommand("make docs");
+  const first = open();
+  await first.shows("off");
+  folders.set(folder, true);
+  await first.settle();
+  await world.card("make docs");
+  await first.close();
+
+  folders.set(folder, false);
+  const second = open();
+  await world.card("make docs", /folder was turned off/);
+  expect(second.loaded).toEqual(["./relaying.cjs"]);
 });
 
 it("a window with no folder shows nothing, asks nothing and registers no project", async () => {

@@ -22,11 +22,6 @@ const CHECK_MS = 2 * SECOND_MS;
 
 /** The observer's commands and its status-bar item. Until it is enabled, it reads one folder. */
 export class ObserverControl {
-  readonly commands = {
-    enableObserver: (): Promise<void> => this.enable(),
-    disableObserver: (): Promise<void> => this.disable(),
-    inspectObserver: (): Promise<void> => this.inspect(),
-  };
   private readonly patcher: Patcher;
   private readonly observer: Observer;
   private readonly timer = new Timer();
@@ -62,7 +57,7 @@ export class ObserverControl {
     if (changed.length > 0) tell(`The observer was put back after an update. ${RESTART}`);
   }
 
-  private async enable(): Promise<void> {
+  async enable(): Promise<void> {
     if (pageOrigins().length === 0) throw new Error(REMOTE);
     const [install, script] = [thisInstall(this.context), this.script()];
     const files = this.patcher.preview(install, script);
@@ -73,7 +68,7 @@ export class ObserverControl {
     tell(changed.length > 0 ? `The observer is installed. ${RESTART}` : "The observer is on.");
   }
 
-  private async disable(): Promise<void> {
+  async disable(): Promise<void> {
     if (pageOrigins().length === 0) throw new Error(REMOTE);
     this.turnOff();
     const changed = await this.patcher.restore(thisInstall(this.context));
@@ -82,7 +77,7 @@ export class ObserverControl {
     );
   }
 
-  private async inspect(): Promise<void> {
+  async inspect(): Promise<void> {
     if (!this.on) return tell("The observer is not connected: it is off. Run Enable Observer.");
     const report = await this.observer.report();
     const problem = problemOf(report);

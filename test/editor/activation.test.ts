@@ -7,11 +7,12 @@ import { startCodeServer } from "./code-server.ts";
 
 const RUNS = Number(process.env.ACTIVATIONS ?? 0);
 
-it.runIf(RUNS > 0)("prints the activation time, as the editor measures it", async () => {
+it.runIf(RUNS > 0)("prints the times of activation and of the bridge's start", async () => {
   const folder = makeFolder();
   const editor = await startCodeServer({ sims: [await simulate({ folders: [folder] })] });
   await editor.pair(await startWorld(), folder);
   const times: number[] = [];
+  const starts: number[] = [];
   while (times.length < RUNS) {
     const window = await editor.open(folder);
     await window.shows("connected");
@@ -22,8 +23,14 @@ it.runIf(RUNS > 0)("prints the activation time, as the editor measures it", asyn
     const [, ms] = /Activation: (\d+)ms/.exec(await row.innerText()) ?? [];
     expect(ms).toBeDefined();
     times.push(Number(ms));
+    await window.command("Gravity Relay: Show Log");
+    const logged = window.page.locator(".view-line", { hasText: /bridge\sstarted/ }).last();
+    const [, start] = /in\s(\d+)\sms/.exec(await logged.innerText()) ?? [];
+    expect(start).toBeDefined();
+    starts.push(Number(start));
     await window.page.close({ runBeforeUnload: true });
   }
-  const median = times.toSorted((a, b) => a - b)[RUNS >> 1];
-  console.log(`Activation: median ${median} ms (${times.join(", ")}), load ${loadavg()[0]}`);
+  const figure = (all: number[]) =>
+    `median ${all.toSorted((a, b) => a - b)[RUNS >> 1]} ms (${all.join(", ")})`;
+  console.log(`Activation: ${figure(times)}\nBridge: ${figure(starts)}\nLoad: ${loadavg()[0]}`);
 });

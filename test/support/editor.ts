@@ -64,6 +64,8 @@ export function openWindow(extension: string, options: WindowOptions) {
   const dialogs: Dialog[] = [];
   const statuses: (Status | null)[] = [];
   const log: string[] = [];
+  /** The files of its own that the extension required. */
+  const loaded: string[] = [];
   const settingsRead = new Set<string>();
   /** What the extension had the editor do. */
   const editorCalls: unknown[][] = [];
@@ -77,6 +79,7 @@ export function openWindow(extension: string, options: WindowOptions) {
     if (type === "dialog") dialogs.push(value);
     if (type === "status") statuses.push(value);
     if (type === "log") log.push(value);
+    if (type === "loaded") loaded.push(value);
     if (type === "setting") settingsRead.add(value);
     if (type === "editor") editorCalls.push(value);
     if (type === "remember") Object.assign(remembered, value);
@@ -100,6 +103,7 @@ export function openWindow(extension: string, options: WindowOptions) {
     dialogs,
     statuses,
     log,
+    loaded,
     settingsRead,
     editorCalls,
     close,

@@ -95,6 +95,10 @@ const load = Module._load;
 Module._load = (name, ...rest) => {
   if (name === "vscode") return vscode;
   if (Module.isBuiltin(name) || name === main) return load(name, ...rest);
+  if (name.startsWith("./")) {
+    tell("loaded", name);
+    return load(name, ...rest);
+  }
   throw new Error(`Cannot find module '${name}'`);
 };
 // Older editors have none.

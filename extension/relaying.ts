@@ -1,0 +1,65 @@
+// A bundle of its own, which `lazy-bridge.ts` loads once a window has a use for it.
+import * as vscode from "vscode";
+import { registeredAgents } from "../bridge/agents/registry.ts";
+import { Bridge } from "../bridge/bridge.ts";
+import type { Log } from "../bridge/log.ts";
+import { observerCheck } from "../bridge/observer/check.ts";
+import { Doctor } from "./doctor.ts";
+import { editor } from "./editor.ts";
+import { ObserverControl } from "./observer/control.ts";
+import { openInDiscord } from "./open-in-discord.ts";
+import { pairInEditor } from "./pairing.ts";
+import { editorProxy } from "./proxy.ts";
+import { openFolders } from "./window-folders.ts";
+
+export interface RelayingOptions {
+  context: vscode.ExtensionContext;
+  home: string;
+  log: Log;
+  /** The bridge's status may have changed. */
+  onChange: () => void;
+}
+
+/** This window's bridge, and the commands that need it or the network. */
+export class Relaying {
+  readonly bridge: Bridge;
+  readonly doctor: Doctor;
+  readonly observer: ObserverControl;
+
+  constructor(private readonly options: RelayingOptions) {
+    const { context, home, log, onChange } = options;
+    this.observer = new ObserverControl(context, home, log, openFolders);
+    const agents = this.observer.beside(registeredAgents({ exportsOf, editor }));
+    this.bridge = new Bridge({
+      home,
+      folders: openFolders,
+      agents,
+      log,
+      onChange,
+      proxy: editorProxy,
+    });
+    this.doctor = new Doctor(() => ({
+      home,
+      agents,
+      folders: openFolders(),
+      proxy: editorProxy(),
+      running: this.bridge.status(),
+      more: [observerCheck(home)],
+    }));
+    context.subscriptions.push(this.doctor);
+  }
+
+  pair(): Promise<void> {
+    return pairInEditor(this.options.home);
+  }
+
+  openInDiscord(): Promise<void> {
+    return openInDiscord(this.bridge);
+  }
+}
+
+/** We never activate another extension: its start-up may download a program. */
+function exportsOf(extensionId: string): unknown {
+  const extension = vscode.extensions.getExtension<unknown>(extensionId);
+  return extension && (extension.isActive ? extension.exports : {});
+}
