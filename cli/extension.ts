@@ -55,6 +55,10 @@ export async function offerExtension(context: OfferContext): Promise<void> {
 
 export async function removeExtension(home: string): Promise<string[]> {
   const named = namedPaths(home).filter(existsSync).map(launcherFor);
+  // The extension serves the usual state folder, which may be in use still.
+  const usual = resolveStateHome();
+  const inUse = home !== usual && existsSync(join(usual, "pairing.json"));
+  if (inUse) return [`Left the extension, which uses the pairing in ${usual}.`];
   const done: string[] = [];
   for (const launcher of [...editorLaunchers(currentUser()), ...named]) {
     const byHand = `Remove Gravity Relay in ${launcher.name}'s Extensions view`;

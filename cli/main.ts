@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { parseArgs } from "node:util";
-import { resolveStateHome } from "../bridge/state/files.ts";
+import { resolveStateHome } from "../bridge/state/home.ts";
 import { messageOf } from "../protocol/parse.ts";
 import { VERSION } from "../protocol/version.ts";
 
@@ -81,6 +81,7 @@ async function main(): Promise<number> {
   // Above all, no other command may take --dry-run and then act.
   const stray = Object.keys(values).find((name) => name in SETUP_OPTIONS);
   if (stray && command !== "setup") throw new UsageError(`Only setup takes --${stray}.`);
+  refuseLostFlags(command);
   const home = resolveStateHome(values.home);
   const atMost = (count: number): string | undefined => {
     if (rest.length > count) throw new UsageError(`Too many arguments. Quote a path with spaces.`);
@@ -105,7 +106,7 @@ async function main(): Promise<number> {
       return (await import("./setup/index.ts")).setupCommand(machine, values);
     case "register":
       atMost(0);
-      return (await import("./register.ts")).registerCommand();
+      return (await import("./register.ts")).registerCommand(machine.dist);
     case "pair":
       return (await import("./pair.ts")).pairCommand(rest.join(" "), machine);
     case "connect":
@@ -146,6 +147,19 @@ async function main(): Promise<number> {
     default:
       throw new UsageError(`There is no command "${command}".`);
   }
+}
+
+/** In `npm run setup --worker=b`, npm keeps the flag, and setup would go ahead without it. */
+function refuseLostFlags(command: string): void {
+  if (process.env.npm_lifecycle_event !== command) return;
+  const lost = [...Object.keys(SETUP_OPTIONS), "no-extension"]
+    // Setup honours a kept --dry-run, and an .npmrc can have a `url` of its own.
+    .filter((name) => name !== "url" && !(command === "setup" && name === "dry-run"))
+    .find((name) => `npm_config_${name.replace(/^no-/, "").replace("-", "_")}` in process.env);
+  if (lost === undefined) return;
+  throw new UsageError(
+    `npm kept --${lost} for itself. Flags go after two dashes, in quotes for PowerShell: npm run ${command} "--" --${lost}`,
+  );
 }
 
 function report(error: unknown): number {

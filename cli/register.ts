@@ -4,7 +4,7 @@ import { inviteLink } from "../worker/discord/permissions.ts";
 import { ERROR } from "../worker/discord/rest.ts";
 import { readSettings, Settings } from "../worker/settings.ts";
 import { describeFailure, discordFromHere } from "./discord.ts";
-import { readDotEnv } from "./dot-env.ts";
+import { ourDotEnv } from "./dot-env.ts";
 
 const Needed = Settings.pick({
   DISCORD_BOT_TOKEN: true,
@@ -14,10 +14,12 @@ const Needed = Settings.pick({
 });
 type Needed = z.infer<typeof Needed>;
 
-export async function registerCommand(): Promise<number> {
-  const settings = readSettings(Needed, readDotEnv(".env"), process.env);
+export async function registerCommand(dist: string): Promise<number> {
+  const settings = readSettings(Needed, ourDotEnv(dist), process.env);
   if (!settings.ok)
-    throw new Error(`${settings.problem} Settings come from the environment or .env.`);
+    throw new Error(
+      `${settings.problem} Settings come from the environment, or from a .env that is in the checkout or supplies the token.`,
+    );
   await register(settings.value);
   console.log(`Registered ${COMMANDS.map(({ name }) => `/${name}`).join(", ")}.`);
   return 0;

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, rmdirSync, rmSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readFileSync, rmdirSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { restoreEditors } from "../bridge/observer/restore.ts";
 import { revoke } from "../bridge/pair.ts";
@@ -24,19 +24,11 @@ const STEPS: Undo[] = [
 ];
 
 /** All that we keep in the state folder. One that the user chose may hold their own files too. */
-const STATE = [
-  "pairing.json",
-  "editors.json",
-  "folders",
-  "joined",
-  "claims",
-  "journal",
-  "acp",
-  "agents",
-  "agent-hooks",
-  "terminals",
-  "observer",
-];
+const STATE = ["pairing.json", "editors.json", "agent-hooks"];
+/** Ours too, but with names that a user's own folders could have. */
+const SHARED = ["folders", "joined", "claims", "journal", "acp", "agents", "terminals", "observer"];
+
+const DRAFT = /\.[0-9a-f-]{36}\.tmp$/;
 
 interface Options {
   home: string;
@@ -94,16 +86,29 @@ async function revokeToken(home: string): Promise<string[]> {
 
 function removeState(home: string): string {
   if (!existsSync(home)) return `There is nothing in ${home}.`;
-  const ours = (name: string): boolean =>
-    basename(home) === ".gravity-relay" ||
-    STATE.includes(name.replace(/\.[0-9a-f-]{36}\.tmp$/, ""));
-  for (const name of readdirSync(home).filter(ours)) {
-    rmSync(join(home, name), { recursive: true, force: true, maxRetries: 5 });
+  for (const name of readdirSync(home)) {
+    if (basename(home) === ".gravity-relay" || STATE.includes(name.replace(DRAFT, ""))) {
+      rmSync(join(home, name), { recursive: true, force: true, maxRetries: 5 });
+    } else if (SHARED.includes(name)) {
+      removeStateFiles(join(home, name));
+    }
   }
   try {
     rmdirSync(home);
     return `Deleted ${home}.`;
   } catch {
     return `Deleted Gravity Relay's files in ${home}, and left the folder.`;
+  }
+}
+
+/** Only what `writeState` wrote, and the folders that this leaves empty. No link is followed. */
+function removeStateFiles(path: string): void {
+  const found = lstatSync(path, { throwIfNoEntry: false });
+  if (found?.isDirectory()) {
+    for (const name of readdirSync(path)) removeStateFiles(join(path, name));
+    if (readdirSync(path).length === 0) rmdirSync(path);
+  } else if (found?.isFile() && path.replace(DRAFT, "").endsWith(".json")) {
+    const ours = DRAFT.test(path) || /^\{"format":\d+[,}]/.test(readFileSync(path, "utf8"));
+    if (ours) rmSync(path, { force: true });
   }
 }

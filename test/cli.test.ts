@@ -149,8 +149,11 @@ it("register reads .env as people save it, lets blanks fall through, and names w
   }
   expect([discord.commands().length > 0, discord.violations]).toEqual([true, []]);
 
-  const refused = await cli(["register"], { cwd, env: { DISCORD_BOT_TOKEN: "wrong" } });
+  const refused = await cli(["register"], { env: { ...settings, DISCORD_BOT_TOKEN: "wrong" } });
   expect(refused).toEqual({ code: 1, output: "Discord refused DISCORD_BOT_TOKEN.\n" });
+  // Some other project's file has no say in where this token goes.
+  const foreign = await cli(["register"], { cwd, env: { DISCORD_BOT_TOKEN: "ours" } });
+  expect(foreign.output).toMatch(/^DISCORD_APPLICATION_ID is missing/);
   const missing = await cli(["register"], { env: { ...settings, DISCORD_GUILD_ID: " " } });
   expect(missing.output).toMatch(/^DISCORD_GUILD_ID is missing or blank/);
 });

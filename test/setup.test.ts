@@ -67,6 +67,12 @@ it("a dry run shows the plan and changes nothing, and mistakes are named before 
     [["setup", "--dry-run"], {}, 0, /owner is owner/],
     [["setup", "--dry-run"], { DISCORD_BOT_TOKEN: " " }, 0, RegExp(`is ${discord.stranger.id}`)],
     [["setup", "--yes"], { npm_config_dry_run: "true" }, 0, /a dry run/],
+    [
+      ["setup", "--yes"],
+      { npm_lifecycle_event: "setup", npm_config_worker: "b" },
+      2,
+      /kept --worker/,
+    ],
     [["setup"], {}, 1, /no terminal.*--yes/],
     [["setup", "--yes"], {}, 1, /go to https:\/\/other\.invalid,.*--take-over/],
     [["setup", "--yes"], { DISCORD_BOT_TOKEN: "s".repeat(32) }, 1, /is the client secret/],
@@ -85,4 +91,22 @@ it("a dry run shows the plan and changes nothing, and mistakes are named before 
     [],
     [],
   ]);
+});
+
+it("a bot with no interactions URL, but with another program's commands, is not taken unasked", async () => {
+  const { cloudflare, discord, computer } = await startClouds();
+  await fetch(
+    `${discord.apiBase}/applications/${discord.applicationId}/guilds/${discord.guildId}/commands`,
+    {
+      method: "PUT",
+      headers: {
+        authorization: `Bot ${discord.botToken}`,
+        "content-type": "application/json",
+        "user-agent": "DiscordBot (https://dice.invalid, 1)",
+      },
+      body: JSON.stringify([{ name: "roll", description: "Roll a die" }]),
+    },
+  );
+  expect(await computer().setup().ended(1)).toMatch(/not the relay's \(\/roll\).*--take-over/);
+  expect([cloudflare.calls, discord.commands().map(({ name }) => name)]).toEqual([[], ["roll"]]);
 });

@@ -2,11 +2,13 @@
 import { setTimeout as pause } from "node:timers/promises";
 import { oneLine } from "../../bridge/relay.ts";
 import { MINUTE_MS, SECOND_MS } from "../../protocol/limits.ts";
+import { COMMANDS } from "../../worker/discord/commands.ts";
 import type { Call, Credentials, Rest } from "../../worker/discord/rest.ts";
 import {
   Application,
   Guilds,
   MESSAGE_CONTENT,
+  Registered,
   type Guild,
 } from "../../worker/routes/application.ts";
 import { describeFailure, discordFromHere } from "../discord.ts";
@@ -54,6 +56,18 @@ export class Bot {
     return all
       .filter(({ id }) => wanted === undefined || id === wanted)
       .map((guild) => ({ ...guild, name: oneLine(guild.name) }));
+  }
+
+  /** Slash commands that are not ours: the global ones, and those in the first few servers. */
+  async otherCommands(guilds: Guild[]): Promise<string[]> {
+    const found = new Set<string>();
+    for (const scope of ["", ...guilds.slice(0, 5).map(({ id }) => `/guilds/${id}`)]) {
+      const path = `/applications/${this.application.id}${scope}/commands`;
+      for (const { name } of await this.call({ method: "GET", path, reply: Registered })) {
+        if (!COMMANDS.some((ours) => ours.name === name)) found.add(`/${oneLine(name)}`);
+      }
+    }
+    return [...found];
   }
 
   waitToJoin(wanted?: string): Promise<Guild[]> {

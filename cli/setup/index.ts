@@ -86,6 +86,7 @@ class Setup {
     else if (endpoint) await this.takeInteractions(bot, endpoint);
 
     const guilds = await this.join(bot);
+    if (!endpoint) await this.takeCommands(bot, guilds);
     await logIn(screen, wrangler, given);
     const relay = new Deployed(await deploy(screen, wrangler, given), token);
     if (undecided && endpoint !== relay.endpoint) await this.takeInteractions(bot, endpoint);
@@ -151,6 +152,14 @@ class Setup {
     if (this.flags["take-over"]) return;
     const problem = `The interactions of ${bot.name} go to ${siteOf(endpoint)}, which would stop getting them. If that is this relay, name it with --url or --worker.`;
     await this.screen.insist(problem, "Take them over?", "--take-over");
+  }
+
+  /** With no URL, interactions go to whatever program is logged in as the bot. */
+  private async takeCommands(bot: Bot, guilds: Guild[]): Promise<void> {
+    const others = this.flags["take-over"] ? [] : await bot.otherCommands(guilds);
+    if (others.length === 0) return;
+    const problem = `${bot.name} has commands that are not the relay's (${others.slice(0, 5).join(", ")}), which would stop working. A new application avoids that.`;
+    await this.screen.insist(problem, "Take it over?", "--take-over");
   }
 
   private async join(bot: Bot): Promise<Guild[]> {

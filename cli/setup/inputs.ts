@@ -1,10 +1,8 @@
-import { dirname } from "node:path";
 import * as z from "zod";
-import { realFolder } from "../../bridge/state/folders.ts";
 import { isSecureAddress } from "../../protocol/addresses.ts";
 import type { Parsed } from "../../protocol/parse.ts";
 import { readSettings, Settings } from "../../worker/settings.ts";
-import { readDotEnv } from "../dot-env.ts";
+import { ourDotEnv } from "../dot-env.ts";
 
 export interface Flags {
   "dry-run"?: boolean;
@@ -48,11 +46,8 @@ export type Given = z.infer<typeof Given>;
 
 /** Flags win over the environment, and that over `.env`. */
 export function readGiven(flags: Flags, dist: string): { given: Given; fromFile: boolean } {
-  const file = readDotEnv(".env");
-  // Some other project's file must not name the owners, or where our token is sent.
-  const suppliesToken = file.DISCORD_BOT_TOKEN?.trim() && !process.env.DISCORD_BOT_TOKEN?.trim();
-  const trusted = Boolean(suppliesToken) || realFolder(".") === realFolder(dirname(dist));
-  const given = readSettings(Given, trusted ? file : {}, process.env, {
+  const file = ourDotEnv(dist);
+  const given = readSettings(Given, file, process.env, {
     DISCORD_GUILD_ID: flags.guild,
     OWNER_IDS: flags.owners,
     CLOUDFLARE_ACCOUNT_ID: flags.account,
@@ -60,7 +55,7 @@ export function readGiven(flags: Flags, dist: string): { given: Given; fromFile:
     "--url": flags.url,
   });
   if (!given.ok) throw new Error(given.problem);
-  return { given: given.value, fromFile: trusted && Object.keys(file).length > 0 };
+  return { given: given.value, fromFile: Object.keys(file).length > 0 };
 }
 
 export function parseToken(pasted: string): Parsed<string> {

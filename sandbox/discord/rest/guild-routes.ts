@@ -72,6 +72,15 @@ export const guildRoutes: Route[] = [
   },
   {
     method: "GET",
+    path: "/applications/:application/commands",
+    handle({ world, param }) {
+      if (param("application") !== world.applicationId) throw new Refusal("missingAccess");
+      // Nothing here can register a global command.
+      return [];
+    },
+  },
+  {
+    method: "GET",
     path: "/applications/:application/guilds/:guild/commands",
     handle(request) {
       checkCommandScope(request);
