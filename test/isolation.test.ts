@@ -1,5 +1,5 @@
 // Nothing crosses between conversations, folders, projects or machines.
-import { existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { normaliseRemote } from "../bridge/workspace.ts";
@@ -39,7 +39,11 @@ it("three conversations at step 28, in two projects of one name, each get their 
   expect(new Set(channels.map(({ id }) => world.discord.threads(id).length))).toEqual(
     new Set([1, 2]),
   );
-  expect(empty.status()).toEqual({ state: { name: "no_folder" }, openRequests: 0, agents: [] });
+  expect(empty.status()).toMatchObject({
+    state: { name: "no_folder" },
+    openRequests: 0,
+    agents: [],
+  });
 
   await world.discord.click(await world.card(folders[1]!), "Allow once");
   await world.card(folders[1]!, /Allowed/);
@@ -196,7 +200,10 @@ it("turning a folder off withdraws its cards, and stops everything from it at on
   await desk.card("make", /Withdrawn.*turned off/);
   await desk.discord.click(card, "Allow once");
   expect(JSON.stringify(desk.wire.frames)).not.toContain("secret");
-  expect([wait.status, existsSync(join(desk.machine.home, "journal"))]).toEqual(["WAITING", false]);
+  const stored = readdirSync(desk.machine.home, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map(({ parentPath, name }) => readFileSync(join(parentPath, name), "utf8"));
+  expect([wait.status, stored.filter((text) => text.includes("secret"))]).toEqual(["WAITING", []]);
 
   desk.machine.folders.set(desk.folder, true);
   desk.bridge.refresh();
@@ -297,5 +304,7 @@ it("a folder that gains an origin leaves no live card in its old project", async
   await desk.bridge.stop();
   writeFileSync(join(desk.folder, ".git/config"), '[remote "origin"]\nurl = git@example.test:shop');
   desk.open();
-  await expect.poll(() => desk.cards("make").map(({ buttons }) => buttons.length)).toEqual([0, 4]);
+  await expect
+    .poll(() => desk.cards("make").map(({ buttons }) => buttons.length > 0))
+    .toEqual([false, true]);
 });

@@ -1,5 +1,5 @@
 // What a prompt on the page asks, and whether it is one that the agent has reported too.
-import { homedir } from "node:os";
+import { resolveHome } from "../../bridge/agents/home.ts";
 import type { Ask } from "../../protocol/request.ts";
 import type { PagePrompt } from "./from-page.ts";
 import { Answer, matches, type Patterns, type Style } from "./wire.ts";
@@ -114,5 +114,5 @@ function names(target: string, { subject, folder }: Ask): boolean {
   const shown = plain(target.slice(0, -ending.length));
   const tail = /^(?:~\/)?(?:…|\.\.\.)(\/.+)/.exec(shown)?.[1];
   if (tail !== undefined) return plain(folder).endsWith(tail);
-  return plain(folder) === shown.replace(/^~(?=\/|$)/, () => plain(homedir()));
+  return plain(folder) === shown.replace(/^~(?=\/|$)/, () => plain(resolveHome()));
 }
