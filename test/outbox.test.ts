@@ -354,3 +354,15 @@ it("after the relay moves to another server, nothing more goes to the old one", 
     .toBe("/guilds/123456789012345678/channels");
   expect(scene.cards("later")).toEqual([]);
 });
+
+it("a crowd of new projects all get their channels, since no step starts again at the gate", async () => {
+  const scene = await start();
+  const projects = Array.from({ length: 24 }, (_, index) => String(index).padStart(32, "0"));
+  const bridges = await Promise.all(
+    projects.map((project) => rawBridge(scene.world, scene.token, { project })),
+  );
+  for (const bridge of bridges) bridge.send(waiting("make"));
+  await expect.poll(scene.projectChannels, { interval: 100 }).toHaveLength(projects.length);
+  const begun = scene.discord.calls.filter(({ path }) => path === "/users/@me");
+  expect(begun).toHaveLength(projects.length);
+});

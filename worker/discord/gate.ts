@@ -6,6 +6,8 @@ import type { Rest } from "./rest.ts";
 const GAP_MS = 30;
 const BURST = 15;
 const UNREACHED_MS = 500;
+/** Enough for a turn among as many projects as a server has room for channels. */
+const PATIENCE = { ms: 20_000, tries: 5 };
 
 interface Entrance {
   /** 0 if the call may go now, and otherwise when to ask again. */
@@ -53,8 +55,15 @@ export function throughGate(gate: () => Entrance, rest: Rest): Rest {
         ? undefined
         : Promise.resolve(gate().shut(bucket, waitMs)).catch(() => {});
 
-    const entering = gate().enter(shared ?? EVERY_ROUTE);
-    const waitMs = await Promise.resolve(entering).catch(() => UNREACHED_MS);
+    const enter = (): Promise<number> =>
+      Promise.resolve(gate().enter(shared ?? EVERY_ROUTE)).catch(() => UNREACHED_MS);
+    let waitMs = await enter();
+    // A crowd gets one call a turn, so work that started again after each refusal would never end.
+    for (let tries = 0; call.follows && tries < PATIENCE.tries; tries += 1) {
+      if (waitMs <= 0 || waitMs > PATIENCE.ms) break;
+      await new Promise<void>((resolve) => setTimeout(() => resolve(), waitMs));
+      waitMs = await enter();
+    }
     if (waitMs > 0) return { kind: "limited", waitMs, global: false };
     const result = await rest(call);
     if (result.kind === "limited") await shut(result.global ? EVERY_ROUTE : shared, result.waitMs);

@@ -11,6 +11,8 @@ export interface Call<T> extends Partial<Payload> {
   method: "GET" | "POST" | "PATCH" | "PUT" | "DELETE";
   path: string;
   reply: z.ZodType<T>;
+  /** The call before it is wasted unless this one is made, so it waits for its turn at the gate. */
+  follows?: boolean;
 }
 
 export type Failure =

@@ -22,7 +22,8 @@ export async function openChannel(
     const found = listed.value.find(({ topic }) => topic?.includes(project.id));
     if (found) return { kind: "ok", value: found };
   }
-  const bot = await rest({ method: "GET", path: "/users/@me", reply: Identified });
+  const follows = project.channel_attempted;
+  const bot = await rest({ method: "GET", path: "/users/@me", reply: Identified, follows });
   if (bot.kind !== "ok") return bot;
 
   store.attemptChannel();
@@ -37,7 +38,7 @@ export async function openChannel(
       ...members.map((id) => ({ id, type: 1, allow: bitsOf(IN_CHANNEL), deny: "0" })),
     ],
   } satisfies RESTPostAPIGuildChannelJSONBody;
-  return rest({ method: "POST", path, json, reply: Identified });
+  return rest({ method: "POST", path, json, reply: Identified, follows: true });
 }
 
 function channelName(project: string): string {

@@ -212,7 +212,13 @@ export class Courier {
     if (result.kind !== "refused" || result.code !== ERROR.threadArchived) return result;
     // The entry stays due, so the edit follows.
     const json = { archived: false };
-    return this.rest({ method: "PATCH", path: `/channels/${place}`, json, reply: Identified });
+    return this.rest({
+      method: "PATCH",
+      path: `/channels/${place}`,
+      json,
+      reply: Identified,
+      follows: true,
+    });
   }
 
   private async patch(key: string, place: Place, message: Message): Promise<Result<unknown>> {
@@ -235,6 +241,7 @@ export class Courier {
       method: "GET",
       path: `${path}/messages/${id}`,
       reply: Identified,
+      follows: true,
     });
     if (result.kind === "ok") this.parts.outbox.delivered(entry, id, entry.version);
     return result;
