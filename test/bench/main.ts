@@ -9,7 +9,7 @@ import { range, scoped } from "./stage.ts";
 import { stall } from "./stall.ts";
 import { bundle, text } from "./text.ts";
 
-const BENCHMARKS = { bundle, text, idle, day, latency, polling, stall, scale, crowd };
+const BENCHMARKS = { bundle, text, idle, latency, scale, day, polling, stall, crowd };
 const USAGE = `npm run bench -- [--quick] [--json] [--explain] [--turns <1 to ${TURNS}>] [${Object.keys(BENCHMARKS).join("] [")}]`;
 
 function readArguments() {
@@ -60,11 +60,12 @@ say("| Figure | Measured | At most | From | Load |\n|---|---|---|---|---|");
 const chosen = Object.entries(BENCHMARKS).filter(
   ([name]) => options.names.length === 0 || options.names.includes(name),
 );
+// The idle bridge only has to be left alone. A quick run also overlaps those that mostly wait.
+const overlapping = options.quick ? ["idle", "day", "polling", "stall"] : ["idle"];
 const started = [];
 for (const entry of chosen) {
   started.push(measure(entry));
-  // The idle bridge only has to be left alone, so those after it run meanwhile.
-  if (entry[0] !== "idle") await started.at(-1);
+  if (!overlapping.includes(entry[0])) await started.at(-1);
 }
 const results = await Promise.all(started);
 
