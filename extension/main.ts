@@ -1,82 +1,46 @@
 import * as vscode from "vscode";
-import { resolveStateHome } from "../bridge/state/files.ts";
-import { Folders } from "../bridge/state/folders.ts";
-import { messageOf } from "../protocol/parse.ts";
-import { VERSION } from "../protocol/version.ts";
-import { greet, openWalkthrough } from "./first-run.ts";
-import { FolderConsent } from "./folder-consent.ts";
-import { LazyBridge } from "./lazy-bridge.ts";
-import { needsPairing } from "./look.ts";
-import { showMenu } from "./menu.ts";
-import { showError } from "./notify.ts";
-import { StatusBar } from "./status-bar.ts";
-import { windowFolders } from "./window-folders.ts";
+import type { Running } from "./window.ts";
 
-let running: LazyBridge | undefined;
+const COMMANDS = [
+  "showMenu",
+  "getStarted",
+  "pair",
+  "enableFolder",
+  "disableFolder",
+  "openInDiscord",
+  "doctor",
+  "createReport",
+  "reconnect",
+  "showLog",
+  "enableObserver",
+  "disableObserver",
+  "inspectObserver",
+] as const;
+export type Command = (typeof COMMANDS)[number];
 
-/** The relay and its token come from the state folder alone, which no workspace can choose. */
+let timer: NodeJS.Timeout | undefined;
+let running: Promise<Running> | undefined;
+
+/** The editor waits for this, and needs only the commands from it. The rest follows at once. */
 export function activate(context: vscode.ExtensionContext): void {
-  const home = resolveStateHome();
-  const log = vscode.window.createOutputChannel("Gravity Relay", { log: true });
-  log.info(`Gravity Relay ${VERSION}`);
-
-  const statusBar = new StatusBar();
-  const folders = new Folders(home);
-  const consent = new FolderConsent(folders);
-  const bridge = (running = new LazyBridge({ context, home, log, onChange }));
-  let stateBefore: string | undefined;
-
-  function onChange(): void {
-    const [status, open] = [bridge.status(), windowFolders(folders)];
-    statusBar.show(status, open);
-    if (open.length === 0) return;
-    const { state } = status;
-    if (state.name !== stateBefore) {
-      if (state.name === "unpaired") void attempt(() => greet(context));
-      if (state.name === "refused") void showError(state.problem, { "Pair Again": "pair" });
-    }
-    stateBefore = state.name;
-    if (needsPairing(status)) return;
-    for (const folder of consent.unasked(open)) void attempt(() => consent.ask(folder));
-  }
-
-  async function attempt(action: () => Promise<void> | void): Promise<void> {
-    try {
-      await action();
-      bridge.refresh();
-    } catch (error) {
-      log.warn(messageOf(error));
-      void showError(messageOf(error), { "Show Log": "showLog" });
-    }
-  }
-
-  const commands: Record<string, (argument: unknown) => Promise<void> | void> = {
-    showMenu: () => showMenu(bridge.status(), windowFolders(folders)),
-    getStarted: () => openWalkthrough(context),
-    pair: async () => (await bridge.load()).pair(),
-    enableFolder: (path) => consent.enable(path),
-    disableFolder: (path) => consent.disable(path),
-    openInDiscord: async () => (await bridge.load()).openInDiscord(),
-    doctor: async () => (await bridge.load()).doctor.run(),
-    createReport: async () => (await bridge.load()).doctor.createReport(),
-    reconnect: async () => (await bridge.load()).bridge.reconnect(),
-    showLog: () => log.show(),
-    enableObserver: async () => (await bridge.load()).observer.enable(),
-    disableObserver: async () => (await bridge.load()).observer.disable(),
-    inspectObserver: async () => (await bridge.load()).observer.inspect(),
-  };
+  const start = (): Promise<Running> =>
+    (running ??= import("./window.ts").then(({ startWindow }) => startWindow(context)));
+  timer = setTimeout(() => {
+    start().catch((error: unknown) =>
+      vscode.window.showErrorMessage(`Gravity Relay did not start. ${String(error)}`),
+    );
+  });
   context.subscriptions.push(
-    log,
-    statusBar,
-    vscode.workspace.onDidChangeWorkspaceFolders(() => bridge.refresh()),
-    ...Object.entries(commands).map(([name, action]) =>
-      vscode.commands.registerCommand(`gravityRelay.${name}`, (argument: unknown) =>
-        attempt(() => action(argument)),
+    vscode.workspace.onDidChangeWorkspaceFolders(async () => (await start()).bridge.refresh()),
+    ...COMMANDS.map((name) =>
+      vscode.commands.registerCommand(`gravityRelay.${name}`, async (argument: unknown) =>
+        (await start()).run(name, argument),
       ),
     ),
   );
 }
 
 export async function deactivate(): Promise<void> {
-  await running?.stop();
+  clearTimeout(timer);
+  await (await running)?.bridge.stop();
 }

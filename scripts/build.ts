@@ -6,12 +6,12 @@ import { buildObserver } from "./build-observer.ts";
 const common: BuildOptions = { bundle: true, logLevel: "warning", format: "esm", target: "es2023" };
 // `ws` asks for these two speed-ups inside a try, and works without them.
 const optional = ["bufferutil", "utf-8-validate"];
-// Compiling is the largest cost of activation, so the bridge is a file that activation never opens.
-const bridgeApart: Plugin = {
-  name: "bridge apart",
+// Compiling is the largest cost of activation, so these are files that activation never opens.
+const loadedLater: Plugin = {
+  name: "loaded later",
   setup: (it) =>
-    it.onResolve({ filter: /^\.\/relaying\.ts$/ }, () => ({
-      path: "./relaying.cjs",
+    it.onResolve({ filter: /^\.\/(window|relaying)\.ts$/ }, ({ path }) => ({
+      path: path.replace(/ts$/, "cjs"),
       external: true,
     })),
 };
@@ -51,6 +51,7 @@ await Promise.all([
     ...common,
     entryPoints: {
       extension: "extension/main.ts",
+      window: "extension/window.ts",
       relaying: "extension/relaying.ts",
       uninstall: "extension/observer/uninstall.ts",
     },
@@ -59,7 +60,7 @@ await Promise.all([
     platform: "node",
     format: "cjs",
     external: ["vscode", ...optional],
-    plugins: [bridgeApart],
+    plugins: [loadedLater],
     // The editor gives out `vscode` only through `require`.
     supported: { "dynamic-import": false },
     minify: true,

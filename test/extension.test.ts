@@ -55,7 +55,7 @@ it("the package pairs, enables a folder and relays an approval with only vscode 
   const { world, sim, open } = await startScene({ paired: false, enabled: false });
   const window = open();
   await window.shows("not paired");
-  expect([window.dialogs, window.loaded]).toEqual([[], []]);
+  expect([window.dialogs, window.loaded]).toEqual([[], ["./window.cjs"]]);
 
   void window.run("showMenu");
   await window.answer(/not paired/, "Pair");
@@ -83,9 +83,9 @@ it("the package pairs, enables a folder and relays an approval with only vscode 
   // No other setting is read, on a path that this test does not take.
   expect(manifest.contributes.configuration).toBeUndefined();
   const code = (file: string) => readFileSync(join(extension, file), "utf8");
-  const [first, later] = [code("extension.cjs"), code("relaying.cjs")];
+  const [first, later] = [code("extension.cjs") + code("window.cjs"), code("relaying.cjs")];
   expect((first + later).match(/getConfiguration\(.*?\)/g)).toEqual(['getConfiguration("http")']);
-  // Activation's cost follows this size, and one stray import would bring the bridge back.
+  // Every window's cost follows this size, and one stray import would bring the bridge back.
   expect(first.length).toBeLessThan(150_000);
   expect(manifest.contributes.commands).toMatchObject(
     Object(await window.commands()).map((command: string) => ({ command })),
@@ -142,7 +142,7 @@ it("a folder is asked about once, and a No is remembered and sends nothing", asy
   const second = open();
   await second.shows("off");
   await second.settle();
-  expect([second.dialogs, second.loaded]).toEqual([[], []]);
+  expect([second.dialogs, second.loaded]).toEqual([[], ["./window.cjs"]]);
   expect(sim.calls).toEqual([]);
   expect(await world.command("status")).toContain("No folder is enabled");
 
@@ -150,7 +150,7 @@ it("a folder is asked about once, and a No is remembered and sends nothing", asy
   void second.run("enableFolder");
   await second.answer(ENABLE, "Enable");
   await world.card("cat notes.txt");
-  expect(second.loaded).toEqual(["./relaying.cjs"]);
+  expect(second.loaded).toEqual(["./window.cjs", "./relaying.cjs"]);
   await second.run("disableFolder");
   await second.shows("off");
 });
@@ -168,7 +168,7 @@ it("a window that is off starts its bridge when the CLI enables the folder, or a
   folders.set(folder, false);
   const second = open();
   await world.card("make docs", /folder was turned off/);
-  expect(second.loaded).toEqual(["./relaying.cjs"]);
+  expect(second.loaded).toEqual(["./window.cjs", "./relaying.cjs"]);
 });
 
 it("a window with no folder shows nothing, asks nothing and registers no project", async () => {
