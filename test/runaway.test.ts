@@ -45,7 +45,9 @@ it("runaways get less and less of the day's quota, and never all of it", async (
   const [first, second] = [await run("b".repeat(32)), await run("c".repeat(32))];
   expect(second).toBeLessThan(first);
   // All that was taken is posted, so the rows that this costs are counted too.
-  await expect.poll(() => scene.posts("Again").length).toBeGreaterThan(first + second - 6);
+  await expect
+    .poll(() => scene.posts("Again").length, { interval: 250 })
+    .toBeGreaterThan(first + second - 6);
   const { rowsWritten } = await scene.usage();
   expect(rowsWritten).toBeGreaterThan(QUOTA / 3);
   expect(rowsWritten).toBeLessThan(QUOTA);

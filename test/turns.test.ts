@@ -319,7 +319,7 @@ it("what was done at the desk stays there when the agent restarts after /away", 
   chat.artifact("task.md", "- [x] Done");
   chat.say("Only for the desk");
   chat.finish();
-  await expect.poll(() => wire.count("turn_end")).toBe(1);
+  await wire.acknowledged("turn_end");
   await desk.command("away");
   await desk.sim.stop();
   await desk.sim.start();

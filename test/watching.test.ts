@@ -243,7 +243,7 @@ it("a wait that a later bad step hides is reported, and raised once it can be re
 });
 
 it("on a build that records no answers, a step's second prompt is a second card", async () => {
-  const desk = await startDesk({ era: "A" });
+  const desk = await startDesk({ era: "A", switches: { runMs: Infinity } });
   const asking = (proposedCommandLine: string, statuses: string[]) => ({
     status: "CORTEX_STEP_STATUS_WAITING",
     metadata: {

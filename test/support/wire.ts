@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer, request as forward } from "node:http";
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { WebSocket, WebSocketServer } from "ws";
 
 export function portOf(server: { address(): unknown }) {
@@ -23,6 +23,12 @@ export async function startWire(relayUrl: string) {
     cuts: 0,
     down: false,
     count: (type: string) => wire.frames.filter((frame) => frame.type === type).length,
+    /** Waits until the relay has stored the first frame of this type. */
+    async acknowledged(type: string) {
+      const ids = (of: string) =>
+        wire.frames.filter((frame) => frame.type === of).map(({ text }) => JSON.parse(text).id);
+      await expect.poll(() => ids("ack").includes(ids(type)[0])).toBe(true);
+    },
     /** Cuts the connection once, at the next frame of this type. */
     cutAt: (type: string, when: "before" | "after") => void (cut = { type, when }),
     /** The open connections carry nothing from now on, not even their closing. */
