@@ -72,10 +72,11 @@ describe.runIf(CHOSEN.includes("claude"))("the real Claude Code in a terminal", 
       await expect.poll(turns).toBe(before + 1);
       // Either may win. The card must name the one that did.
       const deskWon = has(file) === (key === "Enter");
-      await card(
-        file,
-        deskWon ? /Answered at the desk.*was not used/ : /(Denied|Allowed once)\*\* by/,
-      );
+      const named = deskWon
+        ? "Answered at the desk.*was not used"
+        : "(Denied|Allowed once)\\*\\* by";
+      // An Escape after our yes interrupts the command, and Claude records that as a No.
+      await card(file, new RegExp(key === "Escape" ? `${named}|Not confirmed.*cancelled` : named));
     }
   }, 120_000);
 

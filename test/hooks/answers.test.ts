@@ -52,6 +52,12 @@ it("a card for Claude Code says only what the agent's own records bear out", asy
     await card(command, line);
   }
 
+  const interrupted = await asked("make interrupted");
+  await discord.click(interrupted.open, "Allow once");
+  await interrupted.done;
+  result("make interrupted", "reject", "user_reject");
+  await card("make interrupted", /Not confirmed.*cancelled/);
+
   const local = await asked("make local");
   status("busy");
   await card("make local", /Answered at the desk/);

@@ -141,6 +141,10 @@ export class DeskWait {
     if (agrees && by !== "desk") {
       return this.end({ kind: "recorded", answer: chosen, answers: reply?.answers });
     }
+    // A tool that is interrupted after our yes is recorded as refused, though it may have run.
+    if (chosen !== undefined && !allowed && !agrees) {
+      return this.end({ kind: "gone", cause: "cancelled" });
+    }
     // The desk's answer must not read as ours, even where it was the same.
     const plain = allowed ? "allow_once" : "deny";
     const unnamed = agrees || (allowed && this.asked.ask.kind === "question");
