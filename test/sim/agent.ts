@@ -187,6 +187,8 @@ export class Desk {
       this.witness.onOrder(chat, order);
       if (order.kind === "stop") this.endTurn(chat, "stopped");
       else this.startTurn(chat, order.text);
+      // Only an agent that is free again at once could take the same prompt twice.
+      if (chat.turn && chance(0.5)) this.endTurn(chat, "done");
       return true;
     };
     const send = async () =>

@@ -104,7 +104,7 @@ export async function buildScene() {
   );
 
   // Every machine uses the same folders, so only its identity keeps its requests apart.
-  const folders = ["/work/shop", "/work/blog", "/work/docs"].slice(0, between(1, 3));
+  const folders = ["/srv/shop", "/srv/blog", "/srv/docs"].slice(0, between(1, 3));
   for (const folder of folders) {
     writeFileSync(`${folder}/.git/config`, `[remote "origin"]\nurl = https://git.invalid${folder}`);
   }
