@@ -222,8 +222,10 @@ it("a read that keeps failing is retried ever more slowly, even while the list s
   const mend = desk.sim.inject({ method: STEPS, times: Infinity, fault: { status: 500 } });
   desk.chat.askCommand("make");
   const reads = () => desk.sim.calls.filter(({ method }) => method === STEPS);
-  await expect.poll(() => reads().length).toBeGreaterThan(4);
-  expect(reads()[4]!.at - reads()[3]!.at).toBeGreaterThan(200);
+  // The first few are set off by news, and only the rest by the retry.
+  const gaps = () => reads().map(({ at }, index, all) => at - (all[index - 1]?.at ?? at));
+  await expect.poll(() => Math.max(...gaps())).toBeGreaterThan(500);
+  expect(reads().length).toBeLessThan(12);
   mend();
   await desk.card("make");
 });
