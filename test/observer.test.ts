@@ -396,7 +396,7 @@ it("an answer that the merge overtakes is asked for again, and one that came fir
 
 it("F15: the review bar is the agent's review, and what our own action reveals is no request", async () => {
   const { chat, page, card, cards, tap, settled, wire, sim, discord } = await scene({
-    windowMs: 900,
+    windowMs: 2500,
   });
   const alone = page.draw(bar("3 files with changes"));
   const asked = await tap("3 files with changes", "Reject all");
@@ -421,7 +421,7 @@ it("F15: the review bar is the agent's review, and what our own action reveals i
   await tap("Changes to 1 file", "Accept all");
   await card("Changes to 1 file", /Accepted/);
   const since = Date.now();
-  await expect.poll(() => Date.now() - since).toBeGreaterThan(900);
+  await expect.poll(() => Date.now() - since).toBeGreaterThan(2500);
   await settled();
   expect([cards("1 file").length, page.clicks]).toEqual([1, []]);
 });
