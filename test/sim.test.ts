@@ -3,8 +3,8 @@ import { promisify } from "node:util";
 import { expect, it } from "vitest";
 import { ROOT } from "./support/process.ts";
 
-/** Each of these once found a fault in the product. */
-const ONCE_FAILED = [2, 6, 9];
+/** For each fault that the simulation has found, the first seed that fails without its fix. */
+const ONCE_FAILED = [1, 12, 14, 53, 74];
 
 async function simulate(...args: string[]) {
   const command = ["--import", "tsx", "scripts/sim.ts", ...args];
@@ -13,7 +13,7 @@ async function simulate(...args: string[]) {
 }
 
 it("a quick batch, and every seed that ever failed, keep each promise", async () => {
-  const seeds = [...ONCE_FAILED, 101, 102, 103, 104, 105];
+  const seeds = [...ONCE_FAILED, 101, 102, 103];
   const output = await simulate("--seed", seeds.join(), "--runs", "1");
   expect(output).not.toMatch(/broke a promise/);
   expect(output).toContain(`${seeds.length} runs of 200 steps, 0 failed.`);
