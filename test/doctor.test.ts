@@ -47,7 +47,9 @@ it("breaking each link in turn makes doctor name that link, and no other", async
   await ready(bridge);
   sim.conversation().askCommand("make");
   await world.card("make");
-  expect(await doctor()).toEqual({});
+  // More calls than Discord allows in a second, unless they take their turns.
+  const several = await Promise.all(Array.from({ length: 12 }, doctor));
+  expect(several).toEqual(several.map(() => ({})));
 
   once(/applications\/@me/, 401, 0);
   expect(await doctor()).toEqual(only("token", /Reset the token/));

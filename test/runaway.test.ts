@@ -75,7 +75,9 @@ it("one machine cannot get around that with more projects, or with checkups", as
   const headers = { authorization: `Bearer ${scene.token}` };
   const checkup = async () => (await fetch(`${scene.url}/v1/checkup`, { headers })).status;
   const statuses = [await checkup()];
-  // In tens, to stay under Discord's limit for a second.
+  // In tens, and ending at their first call, so that none has to wait at the gate.
+  const match = ({ path }: { path: string }) => path === "/applications/@me";
+  scene.discord.inject({ match, times: Infinity, fault: { kind: "status", status: 503 } });
   while (statuses.length <= 100) {
     await scene.advance(1100);
     statuses.push(...(await Promise.all(Array.from({ length: 10 }, checkup))));

@@ -1,7 +1,10 @@
-import { HEARTBEAT } from "../../protocol/limits.ts";
+import { HEARTBEAT, SECOND_MS } from "../../protocol/limits.ts";
 import { CHECKUP_PROJECTS, type Check, type Checkup } from "../../protocol/routes.ts";
+import { throughGate } from "../discord/gate.ts";
+import { discordRest } from "../discord/rest.ts";
 import type { Env } from "../env.ts";
 import type { Overview } from "../project/overview.ts";
+import { readerOf } from "../reader/object.ts";
 import type { Settings } from "../settings.ts";
 import { discordChecks } from "./discord-checks.ts";
 
@@ -25,9 +28,10 @@ export async function checkup(env: Env, settings: Settings, caller: Caller): Pro
   const own = projects.flatMap(({ bridges }) =>
     bridges.filter((it) => it.machine === caller.machine),
   );
+  const rest = throughGate(() => readerOf(env), discordRest(settings, 4 * SECOND_MS));
   return {
     checks: [
-      ...(await discordChecks(settings, caller.origin, channels)),
+      ...(await discordChecks(rest, settings, caller.origin, channels)),
       deliveryCheck(projects, asked.length - projects.length),
     ],
     bridges: [...new Set(own.map(({ version }) => version))],

@@ -1,9 +1,8 @@
 // Doctor's checks that need the bot's token, which no machine has.
 import * as z from "zod";
-import { SECOND_MS } from "../../protocol/limits.ts";
 import type { Check } from "../../protocol/routes.ts";
 import { bitsOf, IN_CHANNEL, inviteLink, missingFrom } from "../discord/permissions.ts";
-import { discordRest, ERROR, type Failure, type Result } from "../discord/rest.ts";
+import { ERROR, type Failure, type Rest, type Result } from "../discord/rest.ts";
 import type { Settings } from "../settings.ts";
 import {
   Application,
@@ -28,12 +27,12 @@ const Channel = z.object({
 
 /** `channels` are those of the caller's projects. */
 export async function discordChecks(
+  rest: Rest,
   settings: Settings,
   origin: string,
   channels: { id: string; project: string }[],
 ): Promise<Check[]> {
-  const rest = discordRest(settings, 4 * SECOND_MS);
-  const get: Get = (path, reply) => rest({ method: "GET", path, reply });
+  const get: Get = (path, reply) => rest({ method: "GET", path, reply, follows: true });
   const found = await get("/applications/@me", Application);
   const token = { name: "token", ...tokenCheck(found, settings) };
   if (found.kind !== "ok" || token.state !== "ok") return [token];
