@@ -26,12 +26,7 @@ export async function demoCommand(dist: string): Promise<number> {
   process.once("exit", () => rmSync(scratch, { recursive: true, force: true, maxRetries: 5 }));
   const relay = await starting;
   await discord.setInteractionsUrl(`${relay.url}/interactions`);
-  await register({
-    DISCORD_API_BASE: discord.apiBase,
-    DISCORD_BOT_TOKEN: discord.botToken,
-    DISCORD_APPLICATION_ID: discord.applicationId,
-    DISCORD_GUILD_ID: discord.guildId,
-  });
+  await register(settings);
 
   const home = join(scratch, "demo-state");
   const folder = join(scratch, "greeter");

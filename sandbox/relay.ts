@@ -23,8 +23,13 @@ export interface Relay {
   close(): Promise<void>;
 }
 
+type Setting =
+  | `DISCORD_${"API_BASE" | "BOT_TOKEN" | "APPLICATION_ID" | "PUBLIC_KEY" | "GUILD_ID"}`
+  | "OWNER_IDS"
+  | "RELAY_SECRET";
+
 /** The Worker settings that point a relay at the stand-in. */
-export function settingsFor(discord: Discord): Record<string, string> {
+export function settingsFor(discord: Discord): Record<Setting, string> {
   return {
     DISCORD_API_BASE: discord.apiBase,
     DISCORD_BOT_TOKEN: discord.botToken,

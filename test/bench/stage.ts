@@ -87,12 +87,7 @@ export async function startStage(defer: Defer, options: StageOptions = {}) {
   defer(() => relay.close());
   const { url, port } = relay;
   await discord.setInteractionsUrl(`${url}/interactions`);
-  await register({
-    DISCORD_API_BASE: discord.apiBase,
-    DISCORD_BOT_TOKEN: discord.botToken,
-    DISCORD_APPLICATION_ID: discord.applicationId,
-    DISCORD_GUILD_ID: discord.guildId,
-  });
+  await register(launch.settings);
 
   const listeners = new Set<(call: Call) => void>();
   // A fault that matches nothing sees each call as it arrives, before the stand-in spends time on it.

@@ -66,12 +66,7 @@ export async function startWorld(options: WorldOptions = {}) {
     expect(relayLog.filter((line) => /_failed"/.test(line))).toEqual([]);
   });
   await discord.setInteractionsUrl(`${url}/interactions`);
-  await register({
-    DISCORD_API_BASE: discord.apiBase,
-    DISCORD_BOT_TOKEN: discord.botToken,
-    DISCORD_APPLICATION_ID: discord.applicationId,
-    DISCORD_GUILD_ID: discord.guildId,
-  });
+  await register(settings);
 
   const instrument = async (path: string) =>
     JSON.parse(await (await fetch(`${url}/instruments/${path}`)).text());

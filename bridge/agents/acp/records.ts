@@ -1,11 +1,10 @@
 import { createHash } from "node:crypto";
-import { rmSync, statSync } from "node:fs";
 import { uptime } from "node:os";
 import { join } from "node:path";
 import * as z from "zod";
 import { EVENTS } from "../../../protocol/conversation.ts";
 import { LIMITS, SECOND_MS } from "../../../protocol/limits.ts";
-import { listState, readState, writeState } from "../../state/files.ts";
+import { listState, pruneState, readState, writeState } from "../../state/files.ts";
 import type { PartContext } from "../description.ts";
 
 const Stored = z.object({
@@ -46,10 +45,7 @@ export class Records {
 
   /** Once the relay has forgotten the conversation. */
   prune(): void {
-    for (const file of listState(this.folder)) {
-      const age = Date.now() - (statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? Infinity);
-      if (age > LIMITS.historyMs + LIMITS.requestMs) rmSync(file, { force: true });
-    }
+    pruneState(listState(this.folder), Date.now() - LIMITS.historyMs - LIMITS.requestMs);
   }
 
   private file(conversation: string): string {

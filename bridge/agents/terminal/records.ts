@@ -1,10 +1,9 @@
 import { createHash } from "node:crypto";
-import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { TurnEnd } from "../../../protocol/conversation.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
-import { listState, readState, writeState } from "../../state/files.ts";
+import { listState, pruneState, readState, writeState } from "../../state/files.ts";
 import { workspaceId } from "../../state/folders.ts";
 import { ProcessId } from "./process.ts";
 import { PaneId } from "./tmux.ts";
@@ -58,13 +57,8 @@ export class Records {
 
   /** Forgets what the relay has forgotten too, and says how many are left. */
   prune(): number {
-    const oldest = Date.now() - LIMITS.historyMs - LIMITS.requestMs;
-    const files = listState(this.folder);
-    const old = files.filter(
-      (file) => (statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0) < oldest,
-    );
-    for (const file of old) rmSync(file, { force: true });
-    return files.length - old.length;
+    pruneState(listState(this.folder), Date.now() - LIMITS.historyMs - LIMITS.requestMs);
+    return listState(this.folder).length;
   }
 
   private file(session: string): string {
