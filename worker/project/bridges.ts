@@ -13,6 +13,8 @@ export const Peer = z.object({
   /** Unset until its hello. */
   bridge: z.string().optional(),
   version: z.string().optional(),
+  /** When it last said what it can read, and was given what it speaks for. */
+  statusAt: z.number().optional(),
   ready: z.array(z.string()),
   problems: z.array(z.string()),
 });
@@ -31,6 +33,14 @@ export function readyKey({ workspace, agent }: AgentRef): string {
   return `${workspace}/${agent}`;
 }
 
+function heardAt({ beatAt = 0, peer }: Socket): number {
+  return Math.max(beatAt, peer.connectedAt);
+}
+
+function silentAt(socket: Socket): number {
+  return heardAt(socket) + HEARTBEAT.silenceMs;
+}
+
 /** Which bridges are really there, and which one speaks for a workspace. */
 export class Bridges {
   constructor(
@@ -40,14 +50,33 @@ export class Bridges {
 
   /** Newest first. */
   online(machine?: string): Socket[] {
-    const heard = this.sockets(machine).filter((socket) => {
-      const heardAt = Math.max(socket.beatAt ?? 0, socket.peer.connectedAt);
-      if (this.now() - heardAt < HEARTBEAT.silenceMs) return true;
-      // Heartbeats do not wake us, so one that came back to life must be made to say hello again.
-      socket.close(1001, "No heartbeat");
-      return false;
-    });
-    return heard.sort((a, b) => b.peer.connectedAt - a.peer.connectedAt);
+    return this.sockets(machine)
+      .filter((socket) => this.now() < silentAt(socket))
+      .sort((a, b) => b.peer.connectedAt - a.peer.connectedAt);
+  }
+
+  /**
+   * Heartbeats do not wake us, so one that came back to life must be made to say hello again.
+   * Gives the machines that have lost a socket.
+   */
+  dropSilent(): Set<string> {
+    const silent = this.sockets().filter((socket) => this.now() >= silentAt(socket));
+    for (const socket of silent) socket.close(1001, "No heartbeat");
+    return new Set(silent.map(({ peer }) => peer.machine.id));
+  }
+
+  /** A bridge that has not been heard since its neighbour's status may have died, holding work. */
+  nextDue(): number {
+    const sockets = this.sockets();
+    const doubted = sockets.filter((socket) =>
+      sockets.some(
+        ({ peer }) =>
+          peer.machine.id === socket.peer.machine.id &&
+          peer.bridge !== socket.peer.bridge &&
+          (peer.statusAt ?? 0) >= heardAt(socket),
+      ),
+    );
+    return Math.min(...doubted.map(silentAt));
   }
 
   /** Only ever a bridge that can read that very workspace, on that machine: `bridges` first. */

@@ -43,7 +43,7 @@ export class FromMachines {
     const pause = rules.budget.admit(typeof data === "string" ? data.length : 0);
     if (pause) return this.slow(socket, pause);
     if (typeof data !== "string") return refuse("malformed", "Frames must be JSON text.");
-    if (data.length > LIMITS.frameBytes || new Blob([data]).size > LIMITS.frameBytes) {
+    if (isTooLarge(data)) {
       return refuse("too_large", `A frame may hold at most ${LIMITS.frameBytes} bytes.`);
     }
     const parsed = parseUp(data);
@@ -66,7 +66,7 @@ export class FromMachines {
   }
 
   disconnected(machine: string): void {
-    this.rules.transact(() => this.reroute(machine));
+    this.rules.transact(() => this.rules.reroute(machine));
   }
 
   revoke(machine: string): void {
@@ -140,6 +140,7 @@ export class FromMachines {
     const { machine } = socket.peer;
     socket.update({
       ...socket.peer,
+      statusAt: this.rules.parts.now(),
       ready: agents.filter(({ ready }) => ready).map(readyKey),
       // An attachment holds 16 kB.
       problems: agents.flatMap(({ problem }) => problem ?? []).slice(0, 3),
@@ -148,7 +149,7 @@ export class FromMachines {
       machine,
       agents.filter(({ asksOnly }) => !asksOnly),
     );
-    this.reroute(machine.id);
+    this.rules.reroute(machine.id);
   }
 
   private keepTargets(machine: Machine, agents: AgentStatus[]): void {
@@ -168,11 +169,6 @@ export class FromMachines {
     }
   }
 
-  private reroute(machine: string): void {
-    const { requests, commands, transcript } = this.rules;
-    for (const rules of [requests, commands, transcript]) rules.reroute(machine);
-  }
-
   private abandon(machine: string, cause: keyof typeof GONE, workspace?: string): void {
     const { requests, commands, transcript, parts } = this.rules;
     requests.abandon(machine, cause, workspace);
@@ -184,4 +180,10 @@ export class FromMachines {
       if (concerned && !back) parts.project.removeTarget(id);
     }
   }
+}
+
+/** No unit of a string takes more than three bytes, so most frames need no measuring. */
+function isTooLarge(frame: string): boolean {
+  if (frame.length * 3 <= LIMITS.frameBytes) return false;
+  return frame.length > LIMITS.frameBytes || new Blob([frame]).size > LIMITS.frameBytes;
 }

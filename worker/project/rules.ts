@@ -119,6 +119,7 @@ export class Rules {
   transact<T>(change: () => T): T {
     try {
       const result = this.db.transaction(() => {
+        for (const machine of this.parts.bridges.dropSilent()) this.reroute(machine);
         const changed = change();
         this.conversations.flush((conversation) => {
           if (!conversation.quiet) this.requests.reveal(conversation.id);
@@ -133,6 +134,11 @@ export class Rules {
       this.unsent = [];
       this.conversations.reset();
     }
+  }
+
+  /** A machine's bridges have changed. */
+  reroute(machine: string): void {
+    for (const rules of [this.requests, this.commands, this.transcript]) rules.reroute(machine);
   }
 
   async runDue(): Promise<void> {
@@ -165,7 +171,7 @@ export class Rules {
   /** When it next has work that `drain` would not do. */
   nextDeadline(): number {
     const stored = Object.values(this.stores).map((store) => store.nextDue());
-    return Math.min(...stored, this.endsAt());
+    return Math.min(...stored, this.parts.bridges.nextDue(), this.endsAt());
   }
 
   /**
