@@ -5,6 +5,8 @@ export interface Word {
   text: string;
   /** The shell will put something else in its place. */
   expands?: "variable" | "glob";
+  /** It has a glob or a brace outside quotes, whether or not it has a variable too. */
+  wild?: true;
 }
 
 export interface Command {
@@ -57,6 +59,15 @@ export function parseShell(line: string): Script | undefined {
     if (error instanceof Unreadable) return undefined;
     throw error;
   }
+}
+
+/** Each way to read a word as short options and a value: `-so/a` is `-s o/a` or `-so /a`. */
+export function attachedValues(text: string): { option: string; value: string }[] {
+  const letters = /^-[a-z\d#]{1,8}/i.exec(text)?.[0].length ?? 0;
+  return Array.from({ length: Math.min(letters, text.length - 1) - 1 }, (_, index) => ({
+    option: text.slice(0, index + 2),
+    value: text.slice(index + 2),
+  }));
 }
 
 class Parser {
@@ -179,7 +190,10 @@ class Parser {
 
   private special(word: Word, depth: number): string | undefined {
     const glob = this.take(/[*?]|\[(?![ \t])|\{(?!\})/y);
-    if (glob !== undefined) word.expands ??= "glob";
+    if (glob !== undefined) {
+      word.expands ??= "glob";
+      word.wild = true;
+    }
     const piece =
       glob ??
       this.take(/\\[^]/y)?.slice(1).replace("\n", "") ??

@@ -25,7 +25,9 @@ it("auto mode answers a real agent once, leaves one record, and outlives the rel
   expect(JSON.stringify(answersTo(desk.sim)[1])).toContain("SCOPE_ONCE");
 
   const risky = await desk.ask("sudo rm -rf build");
-  expect(risky.card.content).toMatch(/Take care:\*\* this deletes recursively, runs as another/);
+  expect(risky.card.content).toMatch(
+    /Take care:\*\* this may delete recursively.*, runs as another/,
+  );
   expect(risky.card.buttons).not.toContain("Always allow");
 
   // F23

@@ -4,7 +4,7 @@ import { dirname } from "node:path";
 import { LIMITS } from "../../protocol/limits.ts";
 import { pathsOf, resolvePath } from "../../protocol/paths.ts";
 import { Facts, type Ask } from "../../protocol/request.ts";
-import { MOVE, parseShell } from "../../protocol/shell.ts";
+import { attachedValues, MOVE, parseShell } from "../../protocol/shell.ts";
 import { resolveHome } from "../agents/home.ts";
 import { AGENT_SETTINGS } from "../agents/registry.ts";
 import { maskDetail } from "../masking/index.ts";
@@ -56,6 +56,7 @@ function wordsIn(line: string, depth = 0): string[] {
       .map(({ text }) => text) ??
     (line.match(/"[^"]*"|[^\s;&|<>()"]+/g) ?? []).map((text) => text.replaceAll('"', ""));
   const inner = words.flatMap((word) => [
+    ...attachedValues(word).map(({ value }) => value),
     ...(/[=@:]/.test(word) ? [word.slice(word.indexOf("=") + 1), ...word.split(/[=@:]/)] : []),
     ...(/[\s;&|<>]/.test(word) && depth < MAX_NESTING ? wordsIn(word, depth + 1) : []),
   ]);

@@ -3,9 +3,11 @@
 import * as z from "zod";
 import { pathsOf } from "../../protocol/paths.ts";
 import type { Ask } from "../../protocol/request.ts";
+import { attachedValues, type Command, type Word } from "../../protocol/shell.ts";
 import { OPAQUE, phraseOf, programOf, SHELLS, words, type CommandLine } from "./command-line.ts";
+import { discardsWork, forcesPush } from "./git.ts";
+import { reachedBy, withoutBraces } from "./globs.ts";
 import type { Places } from "./places.ts";
-import type { Command, Word } from "../../protocol/shell.ts";
 import { REMOVERS, writesMachineWide, writtenBy } from "./writes.ts";
 
 export const Finding = z.enum([
@@ -45,6 +47,15 @@ const CREDENTIALS = new RegExp(
     String.raw`id_(?:rsa|dsa|ecdsa|ed25519)$|etc/shadow$|library/keychains|proc/[^/]+/environ$`,
   ].join("|")})|\\.(?:pem|key|p12|pfx|keystore|jks|tfstate|(?<!(?:process|meta|deno|bun)\\.)env)$`,
 );
+/** What a glob is tried against. `auth*` and `service*` are more often code, so those are left out. */
+const GLOB_TARGETS =
+  words(`.. .gravity-relay .env .envrc .env.local .env.development .env.production
+  .dev.vars .ssh .aws .azure .gnupg .kube .password-store .config/gcloud .config/gh .config/.wrangler
+  .wrangler/config .docker/config.json .cargo/credentials .cargo/credentials.toml .gem/credentials
+  .m2/settings.xml .vault-token .netrc .npmrc .pypirc .pgpass .git-credentials .credentials.json
+  credentials.json oauth_creds.json secrets.json secrets.yaml secrets.yml secrets.toml id_rsa id_dsa
+  id_ecdsa id_ed25519 etc/shadow library/keychains proc/self/environ
+  *.pem *.key *.p12 *.pfx *.keystore *.jks *.tfstate *.env`);
 /** Git and the editor run what these say, whichever agent wrote it. */
 const RUNS_LATER = [".git/config", ".git/hooks", ".vscode"];
 const MAX_FOLDERS = 4;
@@ -60,16 +71,24 @@ export function findingsOf(ask: Ask, places: Places, line?: CommandLine): Findin
   if (ask.action === "input") found.add("input");
 
   if (line) {
-    for (const finding of inPrograms(line.started, folder, places)) found.add(finding);
+    const [started, commands] = [withoutBraces(line.started), withoutBraces(line.commands)];
+    for (const finding of inPrograms(started ?? line.started, folder, places)) found.add(finding);
     if (runsDownload(line)) found.add("download");
     const folders = foldersOf(line, folder, places);
     if (!folders?.every((each) => places.inWorkspace(each))) found.add("outside");
-    const written = line.started.flatMap(writtenBy);
-    if (written.some(isUnknownPlace)) found.add("outside");
-    const named = line.commands.flatMap((command) => [...namedBy(command), ...command.mentions]);
+    const written = (started ?? line.started).flatMap(writtenBy);
+    if (!started || !commands || written.some(isUnknownPlace)) found.add("outside");
+    const named = (commands ?? line.commands).flatMap((it) => [...namedBy(it), ...it.mentions]);
+    const targets = [...GLOB_TARGETS, ...RUNS_LATER, ...places.facts.settings, places.state];
+    const reached = (word: Word, paths: string[]): string[] =>
+      word.wild && started && commands
+        ? paths.flatMap((path) => [path, ...reachedBy(path, targets)])
+        : paths;
+    const writes = new Set(written.flatMap((word) => reached(word, [word.text])));
+    const reads = new Set(named.flatMap((word) => reached(word, pathsIn(word))));
     for (const base of folders ?? [folder]) {
-      for (const text of new Set(written.map((word) => word.text))) check(text, base, true);
-      for (const text of new Set(named.flatMap(pathsIn))) check(text, base, false);
+      for (const text of writes) check(text, base, true);
+      for (const text of reads) check(text, base, false);
     }
   } else if (pathsOf(ask).length > 0) {
     // The whole subject too, in case its line break is part of a name.
@@ -104,21 +123,19 @@ function* inPrograms(started: Command[], folder: string, places: Places): Iterab
     const program = programOf(command);
     const rest = command.words.slice(1).map(({ text }) => text);
     const has = (pattern: RegExp): boolean => rest.some((text) => pattern.test(text));
-    const git = program === "git" ? rest[0] : undefined;
     const phrase = phraseOf(command);
 
     const deletes =
       (REMOVERS.has(program) && (command.fed || has(/^(?:-[dfipvx]*r|--r|\/s\b|\/q\/s)/i))) ||
       (program === "robocopy" && has(/^\/(?:mir|purge)$/i)) ||
-      (program === "find" && has(/^(?:-delete|(?:.*\/)?rm)$/)) ||
+      (program === "find" && (has(/^(?:-delete|(?:.*\/)?rm)$/) || hidesOption(command, 2))) ||
       (program === "xargs" && has(/^(?:.*\/)?rm$/)) ||
-      (program === "rsync" && has(/^--del/)) ||
-      (git === "clean" && !has(/^(?:-[a-z]*n|--dry-run)/)) ||
-      (git === "rm" && has(/^-[a-z]*r/) && !has(/^--cached$/)) ||
+      (program === "rsync" && (has(/^--del/) || hidesOption(command, 1))) ||
+      discardsWork(command) ||
       /^(?:rimraf|del-cli)(?:@|$)/.test(program);
     if (deletes) yield "delete";
     if (ELEVATORS.has(program)) yield "sudo";
-    if (git === "push" && has(/^(?:-[a-z]*[fd]|--(?:for|mi|de|pru)|[+:].)/)) yield "force_push";
+    if (forcesPush(command)) yield "force_push";
     if (writesMachineWide(command)) yield "outside";
     // An agent's program has the name of its settings folder.
     const isAgent = places.facts.settings.includes(`.${program}`);
@@ -130,6 +147,18 @@ function* inPrograms(started: Command[], folder: string, places: Places): Iterab
     if (takesHome || phrase.startsWith("gh auth token")) yield "credentials";
     if (/^gravity-relay(?:@|$)/.test(program)) yield "state";
   }
+}
+
+/** From that word on, a variable stands where an option could, and not as the value of one. */
+function hidesOption({ words: all }: Command, from: number): boolean {
+  const takesValue = /^-(?:\w*(?:name|path|regex|time|min|depth)|type|size|newer|user|-exclude|e)$/;
+  return all.some(
+    ({ text, expands }, at) =>
+      at >= from &&
+      expands === "variable" &&
+      /^-*[$`][^/]*$/.test(text) &&
+      !takesValue.test(all[at - 1]?.text ?? ""),
+  );
 }
 
 /** Through a pipe, a substitution, or a file that the same line saves. */
@@ -199,8 +228,14 @@ function isUnknownPlace({ text, expands }: Word): boolean {
   );
 }
 
-/** A path may follow an option's `=`, curl's `@` or git's `:`. */
+/** A path may follow a short option, an `=`, curl's `@` or git's `:`, or be a variable's default. */
 function pathsIn({ text }: Word): string[] {
   if (/^https?:\/\//.test(text)) return [];
-  return [text, text.slice(Math.max(...["=", "@", ":"].map((mark) => text.lastIndexOf(mark))) + 1)];
+  const paths = [
+    text,
+    text.slice(Math.max(...["=", "@", ":"].map((mark) => text.lastIndexOf(mark))) + 1),
+    text.replace(/\$\{\w+:?[-+]([\w./ -]*)\}/g, "$1"),
+    ...attachedValues(text).map(({ value }) => value),
+  ];
+  return [...new Set(paths)];
 }

@@ -1,5 +1,5 @@
 // Where a command writes, as far as its words tell.
-import type { Command, Word } from "../../protocol/shell.ts";
+import { attachedValues, type Command, type Word } from "../../protocol/shell.ts";
 import { phraseOf, programOf, words } from "./command-line.ts";
 
 export const REMOVERS = words("rm rmdir rd del erase ri remove-item unlink shred");
@@ -11,12 +11,23 @@ const WRITE_LAST = words("cp ln install rsync scp copy xcopy copy-item");
 const ANY_OUTPUT =
   /^(?:-o|--out(?:put)?(?:-?(?:[dD]ir|[fF]ile))?|--(?:prefix|target|cwd|chdir)|-[oO]ut[fF]ile|-[dD]estination)$/;
 const OUTPUT_OPTION = new Map([
-  ["curl", /^-[a-zA-Z]*o$/],
-  ["wget", /^(?:-[a-z]*[OP]|--output-document|--directory-prefix)$/],
-  ["tar", /^(?:-C|--directory|-?[a-zA-Z]{0,4}c[a-zA-Z]{0,4}f)$/],
-  ["unzip", /^-d$/],
+  [
+    "curl",
+    /^(?:-[#\dfgGiIjJkLnNOqRsSvZ]*[ocD]|--(?:dump-header|cookie-jar|trace(?:-ascii)?|stderr))$/,
+  ],
+  [
+    "wget",
+    /^(?:-[a-zN]*[OP]|-[qcv]*[oa]|--(?:append-output|save-cookies)|--output-document|--directory-prefix)$/,
+  ],
+  ["tar", /^(?:-[a-zJ]*C|--directory|-?[a-zA-Z]{0,4}c[a-zA-Z]{0,4}f)$/],
+  ["unzip", /^-[a-z]*d$/],
+  ["sort", /^-[a-zA-Z]*o$/],
   ["git", /^(?:-C|--git-dir|--work-tree)$/],
-  ["cp", /^(?:-t|--target-directory)$/],
+  ...["cp", "mv", "ln", "install"].map((name): [string, RegExp] => [
+    name,
+    /^(?:-[a-zA-Z]*t|--target-directory)$/,
+  ]),
+  ...["pip", "pip3"].map((name): [string, RegExp] => [name, /^(?:-[td]|--dest|--root)$/]),
   ["dd", /^of$/],
   ...["make", "env", "pnpm"].map((name): [string, RegExp] => [name, /^(?:-C|--dir(?:ectory)?)$/]),
 ]);
@@ -48,12 +59,21 @@ function givenTo(command: Command): Word[] {
   const program = programOf(command);
   if (NO_OUTPUT.has(program)) return [];
   const own = OUTPUT_OPTION.get(program);
-  const names = (text: string): boolean => ANY_OUTPUT.test(text) || own?.test(text) === true;
   const rest = command.words.slice(1);
+  const archives =
+    program === "tar" && rest.some(({ text }) => /^(?:-[a-zA-Z]*c|--create)/.test(text));
+  const names = (text: string): boolean =>
+    (ANY_OUTPUT.test(text) && program !== "unzip") ||
+    own?.test(text) === true ||
+    (archives && /^(?:-[a-zJ]*f|--file)$/.test(text));
   return rest.flatMap((word, index) => {
     if (names(word.text)) return rest.slice(index + 1, index + 2);
     const [name = ""] = word.text.split("=", 1);
-    return names(name) ? [{ ...word, text: word.text.slice(name.length + 1) }] : [];
+    // A shell leaves the `~` of `-o~/a` as it is, but some programs take it for the home folder.
+    const text = names(name)
+      ? word.text.slice(name.length + 1)
+      : attachedValues(word.text).find(({ option }) => names(option))?.value;
+    return text === undefined ? [] : [{ ...word, text }];
   });
 }
 

@@ -7,11 +7,11 @@ import type { Decider, Notes } from "../../project/requests/state.ts";
 import { code, lines, mention, relativeTime } from "../markdown.ts";
 
 const FINDING: Record<Finding, string> = {
-  delete: "deletes recursively",
+  delete: "may delete recursively or discard work",
   sudo: "runs as another user",
-  force_push: "force-pushes or deletes a remote branch",
+  force_push: "may force-push or delete a remote branch",
   download: "runs a download",
-  credentials: "touches credentials",
+  credentials: "may touch credentials",
   unsandboxed: "leaves the agent's sandbox",
   input: "types into a running command",
   outside: "may work or write outside the workspace",
