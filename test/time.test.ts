@@ -1,5 +1,7 @@
 import { expect, it } from "vitest";
 import { answersTo, startDesk } from "./support/desk.ts";
+import { rawBridge, refOf, tokenFor, waiting } from "./support/raw-bridge.ts";
+import { startWorld } from "./support/world.ts";
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
@@ -100,6 +102,25 @@ it("a sleeping laptop counts as offline, and reconnects as soon as it wakes", as
   await desk.card("make", /Allowed once/);
   expect(wait.ran).toBe(1);
   expect(desk.machine.log.join("\n")).toMatch(/This machine slept/);
+});
+
+it("what a dead bridge held goes to its successor once its open socket falls silent", async () => {
+  const world = await startWorld({ instruments: true });
+  const token = await tokenFor(world);
+  const dead = await rawBridge(world, token);
+  dead.send(waiting("make"));
+  await world.card("make");
+  const next = await rawBridge(world, token, { name: "next" });
+  await dead.next("watch");
+
+  await world.advance(25_000);
+  next.socket.send("ping");
+  await next.next("pong");
+  // A peer that is gone answers no close frame, so the relay hears of no close either.
+  dead.socket.pause();
+  expect(next.of("watch")).toEqual([]);
+  await world.advance(25_000);
+  expect((await next.next("watch")).ref).toEqual(refOf("make"));
 });
 
 it("a pairing link is good for ten minutes", async () => {

@@ -21,6 +21,8 @@ const Due = z.object({ due: z.number().nullable() });
 export class Database {
   /** As the platform bills them, since this object woke. */
   readonly rows = { read: 0, written: 0 };
+  /** Grows when rows change behind their store's back, so that it can drop any copy. */
+  epoch = 0;
 
   /** `migrations` only ever grows: a stored database is at the version that is its length. */
   constructor(
@@ -73,6 +75,7 @@ export class Database {
 
   /** Empties every table but those named, so that one added later is not overlooked. */
   clear(kept: string[] = []): void {
+    this.epoch += 1;
     const tables = "SELECT name FROM sqlite_master WHERE type = 'table'";
     for (const { name } of this.all(z.object({ name: z.string() }), tables)) {
       const ours = !/^(?:_|sqlite_|schema_version$)/.test(name);
@@ -81,7 +84,12 @@ export class Database {
   }
 
   transaction<T>(change: () => T): T {
-    return this.storage.transactionSync(change);
+    try {
+      return this.storage.transactionSync(change);
+    } catch (error) {
+      this.epoch += 1;
+      throw error;
+    }
   }
 
   private exec(query: string, values: Value[]): unknown[] {

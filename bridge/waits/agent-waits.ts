@@ -7,7 +7,7 @@ import { factsOf } from "./facts.ts";
 import { FollowedWait } from "./followed-wait.ts";
 import { Holds, keyOf } from "./holds.ts";
 import { OptionIds } from "./option-ids.ts";
-import { reportOf } from "./report.ts";
+import { digestOf, reportOf } from "./report.ts";
 
 /** The waits that are being followed at one agent in one workspace. */
 export class AgentWaits {
@@ -40,11 +40,12 @@ export class AgentWaits {
       optionIds: new OptionIds(context.pairing.digestKey),
       ready: () => context.adapter().health().ready,
       look: () => context.adapter().look(ref),
+      digestOf: (wait) => digestOf(ref, wait, context.pairing.digestKey),
       reportOf: (wait) => this.reportOf(ref, wait),
       // Only here, since the facts take many looks at the disk and a digest does not cover them.
-      sendReport: (report, { ask }) => {
-        const facts = factsOf(ask, context.workspace.folder, context.home);
-        return context.send({ type: "waiting", ...report, facts });
+      sendReport: (wait) => {
+        const facts = factsOf(wait.ask, context.workspace.folder, context.home);
+        return context.send({ type: "waiting", ...this.reportOf(ref, wait), facts });
       },
       sendOutcome: (outcome, decision) =>
         context.record({ type: "outcome", ref, outcome, decision }),

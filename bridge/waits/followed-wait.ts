@@ -23,9 +23,10 @@ export interface WaitContext {
   look(): Promise<Sighting>;
   /** False while any folder that the wait touches is off. */
   allowed(wait: Wait): boolean;
+  digestOf(wait: Wait): string;
   reportOf(wait: Wait): Report;
   /** False if there is no link. */
-  sendReport(report: Report, wait: Wait): boolean;
+  sendReport(wait: Wait): boolean;
   sendOutcome(outcome: Outcome, decision?: string): void;
   onDone(): void;
 }
@@ -62,13 +63,13 @@ export class FollowedWait {
   seen(wait: Wait): void {
     this.wait = wait;
     if (!this.open) return;
-    const report = this.context.reportOf(wait);
+    const digest = this.context.digestOf(wait);
     // The relay takes no report while its decision is out, so that must be settled first.
-    if (this.toldUnconfirmed && this.decision && report.digest !== this.decision.digest) {
+    if (this.toldUnconfirmed && this.decision && digest !== this.decision.digest) {
       return void this.examine();
     }
-    const news = [report.digest, report.title, report.ask.choices.length].join();
-    if (news === this.told || !this.context.sendReport(report, wait)) return;
+    const news = [digest, wait.title, wait.ask.choices.length].join();
+    if (news === this.told || !this.context.sendReport(wait)) return;
     this.context.log.info(`${this.context.label}: waiting, sent to the relay.`);
     this.told = news;
     this.relayKnows = true;
@@ -135,7 +136,7 @@ export class FollowedWait {
     if (!claim) throw new Error("its claim has gone from the disk");
 
     const late = timing.now() - claim.at > timing.confirmMs;
-    const digest = this.reportIn(sighting)?.digest;
+    const digest = sighting.kind === "waiting" ? this.context.digestOf(sighting.wait) : undefined;
     const outcome =
       claim.outcome ?? judge({ decision, delivery: claim.delivery, sighting, digest, late });
     if (outcome.result === "unconfirmed" && !claim.outcome) {
@@ -187,11 +188,11 @@ export class FollowedWait {
     if (sighting.kind === "ended") return unanswered(sighting.ending);
     if (this.context.relayNow() >= decision.expiresAt) return notTaken("lapsed");
     if (sighting.kind === "unreadable") return notTaken("unreachable", sighting.detail);
-    const report = this.reportIn(sighting);
-    const offered = report?.ask.choices.some(
+    const report = this.context.reportOf(sighting.wait);
+    const offered = report.ask.choices.some(
       ({ id, meaning }) => id === decision.choice && meaning === decision.meaning,
     );
-    return offered && report?.digest === decision.digest ? undefined : notTaken("changed");
+    return offered && report.digest === decision.digest ? undefined : notTaken("changed");
   }
 
   private async look(): Promise<Sighting> {
@@ -200,10 +201,6 @@ export class FollowedWait {
     if (sighting.kind !== "waiting") return sighting;
     this.wait = sighting.wait;
     return this.open ? sighting : TURNED_OFF;
-  }
-
-  private reportIn(sighting: Sighting): Report | undefined {
-    return sighting.kind === "waiting" ? this.context.reportOf(sighting.wait) : undefined;
   }
 
   private tell(outcome: Outcome, decision?: DecisionFrame): void {

@@ -8,15 +8,19 @@ import { maskCommand, maskDetail, maskText } from "../masking/index.ts";
 import { OptionIds } from "./option-ids.ts";
 
 /** A decision carries the digest back, which ties it to the content behind its card, unmasked. */
+export function digestOf(ref: WaitRef, wait: Wait, digestKey: string): string {
+  // A window with an editor offers more choices than one without, for the same content.
+  const { choices: _choices, ...asked } = wait.ask;
+  const content = JSON.stringify([ref.workspace, ref.agent, ref.conversation, ref.wait, asked]);
+  return createHmac("sha256", digestKey).update(content).digest("base64url");
+}
+
 export function reportOf(
   ref: WaitRef,
   wait: Wait,
   digestKey: string,
   place: Pick<Report, "agentName" | "branch">,
 ): Report {
-  // A window with an editor offers more choices than one without, for the same content.
-  const { choices: _choices, ...asked } = wait.ask;
-  const content = JSON.stringify([ref.workspace, ref.agent, ref.conversation, ref.wait, asked]);
   const { changes: edits, ...words } = wait.ask;
   const shown = maskedAsk(words, new OptionIds(digestKey));
   const changes = edits && outgoingChanges(edits);
@@ -27,7 +31,7 @@ export function reportOf(
     replaces: wait.replaces,
     ask: withinLimits({ ...shown, changes: changes?.changes }, changes?.whole ?? true),
     masked: changes?.masked || JSON.stringify(shown) !== JSON.stringify(words) || undefined,
-    digest: createHmac("sha256", digestKey).update(content).digest("base64url"),
+    digest: digestOf(ref, wait, digestKey),
     title: outgoingLine(wait.title, LIMITS.titleChars),
     agentName: place.agentName,
     branch: place.branch && clip(maskDetail(place.branch), LIMITS.fieldChars),

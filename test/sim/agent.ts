@@ -22,10 +22,13 @@ export interface Step {
   askedAt: number;
   ending?: Ending;
   taken?: { from: "desk" | "relay"; meaning: Meaning };
+  endedAt?: number;
+  /** The latest decision that a bridge was given for it: when first, and when last as still good. */
+  decision?: { id: string; firstAt: number; goodAt: number };
   /** The commands for which a call was made that it did not turn away. */
   called: Set<string>;
-  /** It said yes to a call and did nothing, which no bridge can tell from a quick desk. */
-  ignored?: boolean;
+  /** When it said yes to a call and did nothing, which no bridge can tell from a quick desk. */
+  ignoredAt?: number;
 }
 
 export interface Chat {
@@ -89,7 +92,7 @@ export class Desk {
   end(step: Step, ending: Ending, taken?: Step["taken"]) {
     if (step.ending) return;
     trace(`agent ${step.name} ends ${JSON.stringify([ending, taken])}`);
-    Object.assign(step, { ending, taken });
+    Object.assign(step, { ending, taken, endedAt: clock.now });
     this.notify(step.chat, step);
   }
 
@@ -169,7 +172,7 @@ export class Desk {
       };
       return this.write(act, (fate) => {
         if (fate === "refused") step.called.delete(command);
-        else step.ignored = true;
+        else step.ignoredAt = clock.now;
       });
     };
     return { kind: "waiting", wait: this.waitOf(step), answer };

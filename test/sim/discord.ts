@@ -3,7 +3,7 @@ import { Api } from "../../sandbox/discord/rest/api.ts";
 import type { Fault } from "../../sandbox/discord/rest/faults.ts";
 import { DEFAULT_RATES, RateLimits } from "../../sandbox/discord/rest/rate-limits.ts";
 import { World, type Message } from "../../sandbox/discord/world.ts";
-import { between, chance, clock, pick } from "./platform/clock.ts";
+import { between, chance, clock, pick, type Process } from "./platform/clock.ts";
 import { check, count, trace } from "./record.ts";
 
 const MOST_LATENCY_MS = 150;
@@ -33,7 +33,7 @@ interface Init {
 export class Discord {
   readonly world = new World("0".repeat(64), 120_000);
   weather = { until: 0, share: 0, fault: WEATHER["no answer"] };
-  private calledAt = 0;
+  private readonly calledAt = new WeakMap<Process, number>();
   private excusedUntil = 0;
   private readonly api = new Api(
     this.world,
@@ -43,16 +43,20 @@ export class Discord {
 
   constructor(private readonly onWritten: (message: Message) => void) {}
 
-  /** An object that is evicted with a call out never hears of the limit in its answer. */
-  evicted() {
-    const calling = clock.now - this.calledAt < 3 * MOST_LATENCY_MS;
+  /**
+   * An object that is evicted with a call out never hears of the limit in its answer. Nor does the
+   * gate, whoever made the call.
+   */
+  evicted(process = clock.outside) {
+    const calling = clock.now - (this.calledAt.get(process) ?? 0) < 3 * MOST_LATENCY_MS;
     if (calling) this.excusedUntil = clock.now + MOST_WAIT_MS + 3 * MOST_LATENCY_MS;
   }
 
   readonly fetch = (url: string, init: Init) =>
     new Promise((resolve, reject) => {
+      if (!clock.current.acts()) return;
       init.signal.onabort = () => reject(new Error("Aborted"));
-      this.calledAt = clock.now;
+      for (const caller of [clock.current, clock.outside]) this.calledAt.set(caller, clock.now);
       const { until, share } = this.weather;
       const fault = clock.now < until && chance(share) ? this.weather.fault() : undefined;
       if (fault) count("fault: a call to Discord that met one");
@@ -90,7 +94,6 @@ export class Discord {
       .splice(0)
       .filter((violation) => clock.now > this.excusedUntil || !violation.endsWith("ran out"));
     check(broken.length === 0, "Discord's rules", broken.join());
-    this.calledAt = clock.now;
     if (status === 200 && method !== "GET" && /messages(\/:message)?$/.test(route)) {
       const [, , channel, , id = world.channels.get(channel!)?.lastMessageId] = path.split("/");
       this.onWritten(world.messages.get(id!)!);

@@ -12,6 +12,16 @@ import type { Scene } from "./scene.ts";
 
 /** What stays for as long as a project is in use. */
 const LASTING = ["schema_version", "project", "targets", "rules", "grants", "auto"];
+/** The same for the Directory and the Reader. The gate's last limits go when it meets the next. */
+const SHARED = [
+  "schema_version",
+  "machines",
+  "memberships",
+  "presence",
+  "projects",
+  "reading",
+  "rate_limits",
+];
 const STATE = /\*\*(Allowed|Denied|Answered at the desk|Withdrawn|Expired|Not confirmed|Failed)/;
 
 export async function settle(scene: Scene) {
@@ -24,6 +34,7 @@ export async function settle(scene: Scene) {
     window.process.fuse = Infinity;
     if (!window.process.alive) window.start(0);
   }
+  for (const { process } of scene.hosts()) process.fuse = Infinity;
   const asleepMs = Math.max(0, ...desks.map(({ computer }) => computer.wakesAt - clock.now));
   // Longer than the longest pause between two tries at Discord.
   await clock.advance(asleepMs + 8 * MINUTE_MS);
@@ -72,12 +83,14 @@ export async function settle(scene: Scene) {
   }
 }
 
-export async function outlast({ windows, desks, projects }: Scene) {
+export async function outlast({ windows, desks, hosts, projects }: Scene) {
   for (const { chats } of desks) chats.length = 0;
   for (const window of windows) window.process.kill();
   await clock.advance(LIMITS.requestMs + LIMITS.historyMs + 2 * DAY_MS);
-  for (const { sql, alarmAt } of projects()) {
-    const left = sql.counts().filter(([table]) => !LASTING.some((name) => name === table));
+  for (const host of hosts()) {
+    const { sql, alarmAt } = host;
+    const lasting = projects().includes(host) ? LASTING : SHARED;
+    const left = sql.counts().filter(([table]) => !lasting.some((name) => name === table));
     check(left.length === 0 && alarmAt === null, "left over", JSON.stringify([left, alarmAt]));
   }
   for (const window of windows) window.start(0);
@@ -86,18 +99,21 @@ export async function outlast({ windows, desks, projects }: Scene) {
   check(left.length === 0, "left over", left.join());
 }
 
-function judgeCard({ world }: Scene, { name, taken, chat }: Step, card: Message | undefined) {
+function judgeCard({ world }: Scene, step: Step, card: Message | undefined) {
+  const { name, taken, chat } = step;
   const state = STATE.exec(card?.content ?? "")?.[1];
   const recorded = [...world.messages.values()].some(({ content }) => content.includes(`${name} `));
   check(recorded || taken?.from !== "relay", "lost", `${name} was answered, and left no trace`);
   count(`outcome: request ${card ? state : recorded ? "answered by a rule" : "never shown"}`);
   if (!card) return;
   check(state && card.components.length === 0, "unsettled", card.content);
+  const proven = taken?.from === "relay" && clock.now - step.askedAt < LIMITS.requestMs;
+  check(!proven || /Allowed|Denied/.test(state ?? ""), "unsettled", `taken, but ${card.content}`);
   const header = world.messages.get(card.channelId)?.content;
   check(header?.includes(`\`${chat.name}\``), "crossed", `${name} is under ${header}`);
 }
 
-function judgeThread({ world, people, quiet }: Scene, chat: Chat) {
+function judgeThread({ world, people, ledger }: Scene, chat: Chat) {
   const messages = [...world.messages.values()];
   const headers = messages.filter(({ content }) => content.includes(`**\`${chat.name}\`**`));
   check(headers.length <= 1, "shown twice", `the header of ${chat.name}`);
@@ -105,7 +121,9 @@ function judgeThread({ world, people, quiet }: Scene, chat: Chat) {
   const shown = thread.map(({ content }) => content).filter((text) => text.startsWith("reply-"));
   const said = chat.events.flatMap((event) => (event.type === "said" ? event.text : []));
   // At the desk, most replies are rightly never posted.
-  const wanted = quiet ? said.filter((text) => shown.includes(text)) : said;
+  const wanted = said.filter(
+    (text) => shown.includes(text) || ledger.saidAt.get(text)! > people.awaySince,
+  );
   check(shown.join() === wanted.join(), "order", `${shown.join()} for ${wanted.join()}`);
   const running = [...headers, ...thread].find(({ content }) =>
     /Working|Out of touch|Offline|Waiting for you|Stopping/.test(content),

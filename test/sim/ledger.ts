@@ -1,6 +1,8 @@
 // What people have agreed to, and the promises that are checked against it at every step.
 import type { Order } from "../../bridge/agents/adapter.ts";
-import { LIMITS, MINUTE_MS } from "../../protocol/limits.ts";
+import { workspaceId } from "../../bridge/state/folders.ts";
+import type { DecisionFrame } from "../../protocol/frames.ts";
+import { LIMITS, MINUTE_MS, SECOND_MS } from "../../protocol/limits.ts";
 import type { Meaning } from "../../protocol/request.ts";
 import type { Message } from "../../sandbox/discord/world.ts";
 import type { Chat, Step, Witness } from "./agent.ts";
@@ -32,6 +34,8 @@ export interface Prompt {
   ended: boolean;
 }
 
+const ON_THE_WIRE_MS = SECOND_MS;
+
 export const COMMAND = /[a-z]+ (job-\d+) v\d+/;
 export const PROMPT = /prompt-\d+/;
 
@@ -40,14 +44,30 @@ export class Ledger implements Witness {
   readonly consents = new Set<Consent>();
   readonly standing: Standing[] = [];
   readonly prompts = new Map<string, Prompt>();
+  readonly saidAt = new Map<string, number>();
   readonly stops = new Set<Chat>();
   /** Every state that a phone may still be showing. */
   readonly seen: Message[] = [];
   private readonly ids = new Map<string, string>();
 
+  onDecision({ ref, id, expiresAt }: DecisionFrame, computer: object | undefined) {
+    const step = [...this.steps.values()].findLast(
+      ({ chat: { desk, ...chat }, ...it }) =>
+        it.id === ref.wait &&
+        chat.id === ref.conversation &&
+        desk.computer === computer &&
+        workspaceId(desk.folder) === ref.workspace,
+    );
+    if (!step) return check(false, "crossed", `no such step on that machine: ${ref.wait}`);
+    if (step.decision?.id !== id) step.decision = { id, firstAt: clock.now, goodAt: 0 };
+    if (expiresAt > 0) step.decision.goodAt = clock.now;
+  }
+
   onAnswer(step: Step, command: string, meaning: Meaning) {
     trace(`bridge answers ${command} with ${meaning}`);
     check(!step.called.has(command), "twice", `${command} was answered a second time`);
+    check(step.command === command, "wrong step", `${step.command} got the answer to ${command}`);
+    const { firstAt = 0, goodAt = Infinity } = step.decision ?? {};
     const fresh = (at: number) => clock.now - at < LIMITS.decisionMs + MINUTE_MS;
     const clicked = [...this.consents].some(
       (given) => given.command === command && given.meaning === meaning && fresh(given.at),
@@ -58,8 +78,8 @@ export class Ledger implements Witness {
         rule.folder === step.chat.desk.folder &&
         command.startsWith(rule.program) &&
         !command.startsWith("sudo") &&
-        rule.until >= step.askedAt &&
-        fresh(rule.until),
+        rule.until + ON_THE_WIRE_MS >= goodAt &&
+        fresh(firstAt),
     );
     check(
       clicked || ruled,
@@ -102,12 +122,13 @@ export class Ledger implements Witness {
   }
 
   private judgeCard(step: Step, command: string, content: string) {
-    const { taken, ending, ignored, command: real } = step;
+    const { taken, ending, endedAt = 0, ignoredAt = 0, command: real } = step;
     const holds = (claim: RegExp, truth: unknown) =>
       check(!claim.test(content) || truth, "false card", JSON.stringify([content, taken, ending]));
     const ours = taken?.from === "relay";
     const hedged = /the desk may have/.test(content);
-    const same = hedged || ignored || (ours && real === command);
+    const quickDesk = endedAt - ignoredAt <= 10 * SECOND_MS;
+    const same = hedged || quickDesk || (ours && real === command);
     holds(/\*\*Allowed once/, same && taken?.meaning === "allow_once");
     holds(/\*\*Allowed for/, same && taken?.meaning === "allow_longer");
     holds(/\*\*Denied/, same && taken?.meaning === "deny");
@@ -115,6 +136,8 @@ export class Ledger implements Witness {
     holds(/desk\*\*: allowed/, taken?.meaning !== "deny");
     holds(/desk\*\*: denied/, taken?.meaning === "deny");
     holds(/Withdrawn/, ending && !ours);
+    holds(/Expired/, clock.now - step.askedAt >= LIMITS.requestMs);
+    holds(/Not confirmed/, step.decision ?? clock.now - step.askedAt >= LIMITS.decisionMs);
     holds(/was not (used|applied)/, !ours);
   }
 

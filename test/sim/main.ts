@@ -1,4 +1,6 @@
 // Runs seeds, and prints what happened. `scripts/sim.ts` bundles this with the stand-ins in place.
+// First, so that every schema is compiled. They parse the same, in less time.
+import "zod/compile";
 import { createHash } from "node:crypto";
 import { parseArgs } from "node:util";
 import * as z from "zod";

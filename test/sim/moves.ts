@@ -87,6 +87,7 @@ export const MOVES: Record<string, Move> = {
     (scene) =>
       given(working(scene), (chat) => {
         const text = `reply-${scene.people.chats.flatMap(({ events }) => events).length}`;
+        scene.ledger.saidAt.set(text, clock.now);
         chat.desk.emit(chat, { type: "said", key: `said-${chat.events.length}`, text });
       }),
   ],
@@ -132,6 +133,11 @@ export const MOVES: Record<string, Move> = {
     4,
     (scene) => inThread(scene, (chat, id) => scene.people.prompt(chat, id, chance(0.2) ? 2 : 1)),
   ],
+  "move: a prompt that names no conversation": [
+    0.3,
+    ({ people, world }) =>
+      people.command("ask", world.generalId, [{ type: 3, name: "prompt", value: "Anywhere" }]),
+  ],
   "move: a rule is added": [
     0.4,
     (scene) =>
@@ -145,10 +151,7 @@ export const MOVES: Record<string, Move> = {
     0.6,
     (scene) => inThread(scene, (chat, id) => scene.people.setAuto(chat, id, chance(0.35))),
   ],
-  "move: /away or /back": [
-    1,
-    (scene) => scene.quiet && scene.people.command(chance(0.5) ? "away" : "back"),
-  ],
+  "move: /away or /back": [1, (scene) => scene.quiet && scene.people.setAway(chance(0.5))],
   "move: /pending": [0.3, (scene) => scene.people.command("pending")],
 };
 
@@ -172,12 +175,22 @@ export const FAULTS: Record<string, Move> = {
       }),
   ],
   "fault: an object hibernates or restarts": [
-    4,
-    (scene) =>
-      given(pick(scene.hosts()), (host) => {
-        scene.discord.evicted();
-        host.evict(chance(0.7));
-      }),
+    3,
+    (scene) => given(pick(scene.hosts()), (host) => host.evict(chance(0.7))),
+  ],
+  "fault: an object is evicted in mid-event": [
+    2.5,
+    (scene) => given(pick(scene.hosts()), ({ process }) => (process.fuse = between(0, 12))),
+  ],
+  "fault: a click or a prompt meets an eviction": [
+    1,
+    (scene) => {
+      const made = chance(0.7)
+        ? press(scene, current(scene), 1, { times: between(1, 2) })
+        : inThread(scene, (chat, id) => scene.people.prompt(chat, id, between(1, 2)));
+      const project = made && pick(scene.projects());
+      return project && ((project.process.fuse = between(0, 3)), true);
+    },
   ],
   "fault: an alarm runs again": [
     2,

@@ -21,6 +21,10 @@ export const buttonsOf = ({ components }: Message) =>
 const FAILED = /The relay failed/;
 
 export class People {
+  readonly chats: Chat[] = [];
+  /** Since when every project has known that its owners are away. */
+  awaySince = 0;
+  private presenceOrders = 0;
   /** The sets of buttons on which an answer was taken, and by which interaction. */
   private readonly won = new Map<string, string>();
 
@@ -95,13 +99,19 @@ export class People {
     for (const ended of before) ended.until = Math.min(ended.until, clock.now);
   }
 
+  async setAway(away: boolean) {
+    const asked = (this.presenceOrders += 1);
+    this.awaySince = Infinity;
+    const { content = "" } = (await this.command(away ? "away" : "back")).data ?? {};
+    const whole = content.startsWith("🏃") && !content.includes("\n");
+    if (whole && asked === this.presenceOrders) this.awaySince = clock.now;
+  }
+
   /** A thread has the id of its header, which names the conversation. */
   chatAt(thread: string) {
     const [name] = /chat-\d+/.exec(this.world.messages.get(thread)?.content ?? "") ?? [];
     return this.chats.find((chat) => chat.name === name);
   }
-
-  readonly chats: Chat[] = [];
 
   private act(type: number, place: string, data: object, user = this.world.owner.id) {
     const { world } = this;

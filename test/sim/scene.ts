@@ -80,9 +80,9 @@ export async function buildScene() {
   };
   const env = { ...values };
   const spaces = {
-    PROJECT: namespace(Project, env),
-    READER: namespace(Reader, env),
-    DIRECTORY: namespace(Directory, env),
+    PROJECT: namespace(Project, env, (process) => discord.evicted(process)),
+    READER: namespace(Reader, env, () => discord.evicted()),
+    DIRECTORY: namespace(Directory, env, () => {}),
   };
   Object.assign(env, spaces);
   Object.assign(globalThis, { fetch: discord.fetch });
@@ -92,7 +92,10 @@ export async function buildScene() {
   Object.assign(network, {
     sockets: new Set(),
     downUntil: new Map(),
-    onFrame: (direction: string, text: string) => text === "pong" || trace(`${direction} ${text}`),
+    onFrame(direction: string, text: string, computer?: object) {
+      if (text !== "pong") trace(`${direction} ${text}`);
+      if (text.startsWith('{"type":"decision"')) ledger.onDecision(JSON.parse(text), computer);
+    },
     async upgrade(url: string, headers: Record<string, string>) {
       const request = new Request(url, { headers: { ...headers, upgrade: "websocket" } });
       return Object(await worker.fetch(request, env)).webSocket;

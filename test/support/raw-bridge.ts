@@ -34,14 +34,16 @@ export function waiting(subject: string, { conversation = "chat", ask = {} } = {
 export async function rawBridge(
   world: World,
   token: string,
-  { project = PROJECT, hello = true } = {},
+  { project = PROJECT, hello = true, name = "raw" } = {},
 ) {
   const socket = new WebSocket(`${world.url}/v1/connect?project=${project}&name=shop`, {
     headers: { authorization: `Bearer ${token}` },
   });
   onTestFinished(() => socket.terminate());
   const received: ReturnType<typeof JSON.parse>[] = [];
-  socket.on("message", (data: Buffer) => received.push(JSON.parse(data.toString())));
+  socket.on("message", (data: Buffer) => {
+    received.push(data.toString() === "pong" ? { type: "pong" } : JSON.parse(data.toString()));
+  });
   const closed = new Promise((resolve) => {
     socket.on("close", (code, reason) => resolve({ code, reason: reason.toString() }));
   });
@@ -66,7 +68,7 @@ export async function rawBridge(
     },
   };
   if (hello) {
-    bridge.send({ type: "hello", protocol: 1, version: "0.1.0", bridge: "raw" });
+    bridge.send({ type: "hello", protocol: 1, version: "0.1.0", bridge: name });
     const names = { folderName: "shop", agentName: "Agent" };
     const agents = [{ workspace: "ws", agent: "agent", ...names, ready: true }];
     bridge.send({ type: "status", agents });

@@ -1,6 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
 import { SECOND_MS } from "../../protocol/limits.ts";
 import { messageOf } from "../../protocol/parse.ts";
+import { wakeBy } from "../alarm.ts";
 import type { Env } from "../env.ts";
 import { log } from "../log.ts";
 import type { Prompt } from "../project/commands/store.ts";
@@ -17,8 +18,9 @@ export function directoryOf(env: Env): DurableObjectStub<Directory> {
 export class Directory extends DurableObject<Env> {
   private readonly store = new DirectoryStore(this.ctx.storage, () => Date.now());
 
-  offer(pairing: string): void {
+  async offer(pairing: string): Promise<void> {
     this.store.offer(pairing);
+    await wakeBy(this.ctx.storage, this.store.nextDue());
   }
 
   isOffered(pairing: string): boolean {
@@ -59,8 +61,9 @@ export class Directory extends DurableObject<Env> {
     return this.store.spend(project, day, units);
   }
 
-  saveDraft(prompt: Prompt): void {
+  async saveDraft(prompt: Prompt): Promise<void> {
     this.store.saveDraft(prompt);
+    await wakeBy(this.ctx.storage, this.store.nextDue());
   }
 
   claimDraft(source: string, project: string): Prompt | undefined {
@@ -75,6 +78,8 @@ export class Directory extends DurableObject<Env> {
   }
 
   override async alarm(): Promise<void> {
+    this.store.removeExpired();
+    await wakeBy(this.ctx.storage, this.store.nextDue());
     await this.tellProjects();
   }
 
@@ -82,7 +87,7 @@ export class Directory extends DurableObject<Env> {
     const untold = this.store.untold(PROJECTS_PER_RUN);
     if (untold.length === 0) return;
     // Set first, so that neither a failed call nor a crash leaves a socket open for good.
-    await this.ctx.storage.setAlarm(Date.now() + RETRY_MS);
+    await wakeBy(this.ctx.storage, Date.now() + RETRY_MS);
     await Promise.all(
       untold.map(async (membership) => {
         try {

@@ -47,7 +47,6 @@ export class DirectoryStore {
 
   /** A pairing has its interaction's id, so a repeated `/pair` neither adds nor renews one. */
   offer(pairing: string): void {
-    this.db.run("DELETE FROM pairings WHERE expires_at <= ?", this.now());
     const expiresAt = this.now() + LIMITS.pairingMs;
     this.db.run("INSERT OR IGNORE INTO pairings VALUES (?, ?, 0)", pairing, expiresAt);
   }
@@ -135,7 +134,6 @@ export class DirectoryStore {
 
   /** Keeps a prompt while its sender picks a workspace. */
   saveDraft(prompt: Prompt): void {
-    this.db.run("DELETE FROM drafts WHERE expires_at <= ?", this.now());
     const [expiresAt, body] = [this.now() + LIMITS.promptMs, JSON.stringify(prompt)];
     this.db.run(
       "INSERT OR IGNORE INTO drafts VALUES (?, ?, NULL, ?)",
@@ -155,6 +153,17 @@ export class DirectoryStore {
       source,
       this.now(),
     );
+  }
+
+  removeExpired(): void {
+    for (const table of ["pairings", "drafts"]) {
+      this.db.run(`DELETE FROM ${table} WHERE expires_at <= ?`, this.now());
+    }
+  }
+
+  nextDue(): number {
+    return this.db.due(`SELECT min(expires_at) due
+      FROM (SELECT expires_at FROM pairings UNION ALL SELECT expires_at FROM drafts)`);
   }
 
   /** Projects that have yet to hear that a machine of theirs is revoked. */

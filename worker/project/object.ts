@@ -1,8 +1,9 @@
 import { DurableObject } from "cloudflare:workers";
 import * as z from "zod";
-import { HEARTBEAT, MINUTE_MS } from "../../protocol/limits.ts";
+import { MINUTE_MS } from "../../protocol/limits.ts";
 import { messageOf } from "../../protocol/parse.ts";
 import { ConnectQuery } from "../../protocol/routes.ts";
+import { wakeBy } from "../alarm.ts";
 import { directoryOf } from "../directory/object.ts";
 import type { Presence } from "../directory/store.ts";
 import { throughGate } from "../discord/gate.ts";
@@ -16,7 +17,6 @@ import type { Rule } from "../policy/rule.ts";
 import { readerOf } from "../reader/object.ts";
 import { badToken } from "../routes/refusal.ts";
 import { readSettings, Settings } from "../settings.ts";
-import { Peer, type Socket } from "./bridges.ts";
 import type { Prompt } from "./commands/store.ts";
 import { FromMachines } from "./from-machines.ts";
 import { FromOwners, type Order, type Standing } from "./from-owners.ts";
@@ -26,6 +26,7 @@ import type { Overview } from "./overview.ts";
 import type { Entry } from "./policy/audit-store.ts";
 import type { Click, ClickResult } from "./requests/clicks.ts";
 import { Rules } from "./rules.ts";
+import { Sockets } from "./sockets.ts";
 
 /** The query that the Worker forwards with an upgrade, once it has checked the token. */
 const Admission = ConnectQuery.extend({
@@ -41,6 +42,7 @@ const RESCUE_MS = MINUTE_MS;
 
 /** Turns platform events into calls on the rules, and keeps the alarm set for their next deadline. */
 export class Project extends DurableObject<Env> {
+  private readonly sockets: Sockets;
   private built: Rules | undefined;
   /** What the Reader was last told, and when. */
   private told = { news: "", at: 0 };
@@ -50,33 +52,29 @@ export class Project extends DurableObject<Env> {
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
-    ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair(HEARTBEAT.ping, HEARTBEAT.pong));
+    this.sockets = new Sockets(ctx);
   }
 
   override fetch(request: Request): Response {
     const admission = Admission.parse(Object.fromEntries(new URL(request.url).searchParams));
     const presence = { away: admission.away === "yes", stamp: admission.stamp };
     if (!this.machines.admit(admission.machine, admission, presence)) return badToken();
-    const { 0: client, 1: server } = new WebSocketPair();
-    const machine = { id: admission.machine, name: admission.machineName };
-    this.ctx.acceptWebSocket(server, [machine.id]);
-    const peer: Peer = { machine, connectedAt: Date.now(), ready: [], problems: [] };
-    server.serializeAttachment(peer);
+    const client = this.sockets.accept({ id: admission.machine, name: admission.machineName });
     return new Response(null, { status: 101, webSocket: client });
   }
 
   override async webSocketMessage(ws: WebSocket, data: string | ArrayBuffer): Promise<void> {
     try {
-      await this.after(this.machines.receive(this.socket(ws), data));
+      await this.after(this.machines.receive(this.sockets.of(ws), data));
     } catch (error) {
       // A throw would leave the bridge none the wiser. After a close it sends everything again.
       log("frame_failed", { error: messageOf(error) });
-      this.socket(ws).close(1011, "The relay could not handle a frame.");
+      this.sockets.of(ws).close(1011, "The relay could not handle a frame.");
     }
   }
 
   override async webSocketClose(ws: WebSocket): Promise<void> {
-    const socket = this.socket(ws);
+    const socket = this.sockets.of(ws);
     socket.close(1000, "");
     await this.after(this.machines.disconnected(socket.peer.machine.id));
   }
@@ -200,7 +198,8 @@ export class Project extends DurableObject<Env> {
     const soon = rules.parts.outbox.nextDue() < Date.now() + LINGER_MS;
     if (soon && !this.draining) this.ctx.waitUntil(this.drain());
     const rescueAt = Date.now() + RESCUE_MS;
-    await this.wakeBy(this.draining ? Math.min(rules.nextDeadline(), rescueAt) : rules.nextDue());
+    const next = this.draining ? Math.min(rules.nextDeadline(), rescueAt) : rules.nextDue();
+    await wakeBy(this.ctx.storage, next);
     return result;
   }
 
@@ -215,15 +214,8 @@ export class Project extends DurableObject<Env> {
       log("drain_failed", { error: messageOf(error) });
     }
     this.draining = false;
-    if (!this.alarmRunning) await this.wakeBy(next);
+    if (!this.alarmRunning) await wakeBy(this.ctx.storage, next);
     await Promise.all([this.charge(), this.tellReader(true)]);
-  }
-
-  /** Never puts the alarm off, since one that rings for nothing costs less than moving it each time. */
-  private async wakeBy(time: number): Promise<void> {
-    if (time < ((await this.ctx.storage.getAlarm()) ?? Infinity)) {
-      await this.ctx.storage.setAlarm(Math.max(time, Date.now()));
-    }
   }
 
   private async charge(): Promise<void> {
@@ -291,34 +283,7 @@ export class Project extends DurableObject<Env> {
       log,
       now: () => Date.now(),
       newId,
-      sockets: (machine) =>
-        this.ctx
-          .getWebSockets(machine)
-          .filter((ws) => ws.readyState === WebSocket.OPEN)
-          .map((ws) => this.socket(ws)),
+      sockets: (machine) => this.sockets.open(machine),
     }));
-  }
-
-  private socket(ws: WebSocket): Socket {
-    const { ctx } = this;
-    return {
-      get peer() {
-        return Peer.parse(ws.deserializeAttachment());
-      },
-      get beatAt() {
-        return ctx.getWebSocketAutoResponseTimestamp(ws)?.getTime();
-      },
-      update: (peer) => ws.serializeAttachment(peer),
-      send: (frame) => unlessClosed(() => ws.send(JSON.stringify(frame))),
-      close: (code, reason) => unlessClosed(() => ws.close(code, reason)),
-    };
-  }
-}
-
-function unlessClosed(use: () => void): void {
-  try {
-    use();
-  } catch {
-    // Whatever a closed socket missed is sent again after its bridge's next hello.
   }
 }

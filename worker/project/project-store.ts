@@ -16,7 +16,7 @@ const ProjectRow = z.object({
   /** Set from `/forget` until the last of it is gone, or a bridge joins it afresh. */
   forgotten_at: z.number().nullable(),
 });
-export type ProjectRow = z.infer<typeof ProjectRow>;
+export type ProjectRow = Readonly<z.infer<typeof ProjectRow>>;
 
 /** An agent in a workspace, where a conversation can be started. */
 export const Target = z.object({
@@ -38,12 +38,15 @@ const DEDUP_WINDOW_MS = 10 * MINUTE_MS;
 
 /** What belongs to the project as a whole. */
 export class ProjectStore {
+  /** Nearly every rule reads the row, and few change it. */
+  private copy: { row: ProjectRow | undefined; epoch: number } | undefined;
+
   constructor(private readonly db: Database) {}
 
   /** Stored, because an object that an alarm wakes does not know its own name. */
   adopt(id: string, name: string): void {
-    this.db.run("INSERT OR IGNORE INTO project (id, name) VALUES (?, ?)", id, name);
-    this.db.run("UPDATE project SET forgotten_at = NULL WHERE forgotten_at IS NOT NULL");
+    this.change("INSERT OR IGNORE INTO project (id, name) VALUES (?, ?)", id, name);
+    this.change("UPDATE project SET forgotten_at = NULL WHERE forgotten_at IS NOT NULL");
   }
 
   /** Keeps only what it takes to delete the channel, and to turn away repeats. */
@@ -56,14 +59,18 @@ export class ProjectStore {
       "rate_limits",
       "budget",
     ]);
-    this.db.run(
+    this.change(
       "UPDATE project SET channel_id = NULL, channel_attempted = 0, forgotten_at = ?",
       now,
     );
   }
 
   find(): ProjectRow | undefined {
-    return this.db.first(ProjectRow, "SELECT * FROM project");
+    const { epoch } = this.db;
+    if (this.copy?.epoch !== epoch) {
+      this.copy = { row: this.db.first(ProjectRow, "SELECT * FROM project"), epoch };
+    }
+    return this.copy.row;
   }
 
   get(): ProjectRow {
@@ -73,11 +80,11 @@ export class ProjectStore {
   }
 
   attemptChannel(): void {
-    this.db.run("UPDATE project SET channel_attempted = 1 WHERE channel_attempted = 0");
+    this.change("UPDATE project SET channel_attempted = 1 WHERE channel_attempted = 0");
   }
 
   setChannel(guild: string, id: string | null): void {
-    this.db.run(
+    this.change(
       "UPDATE project SET guild_id = ?, channel_id = ?, channel_attempted = 0",
       guild,
       id,
@@ -87,7 +94,7 @@ export class ProjectStore {
   /** Ignores an older word than the one that it has, in whatever order they arrive. */
   setPresence({ away, stamp }: Presence): void {
     if (BigInt(stamp) <= BigInt(this.get().presence_stamp)) return;
-    this.db.run("UPDATE project SET away = ?, presence_stamp = ?", Number(away), stamp);
+    this.change("UPDATE project SET away = ?, presence_stamp = ?", Number(away), stamp);
   }
 
   targets(): Target[] {
@@ -128,5 +135,10 @@ export class ProjectStore {
     );
     const insert = "INSERT OR IGNORE INTO interactions VALUES (?, ?) RETURNING id";
     return this.db.first(Id, insert, interaction, now) !== undefined;
+  }
+
+  private change(...statement: Parameters<Database["run"]>): void {
+    this.copy = undefined;
+    this.db.run(...statement);
   }
 }

@@ -8,7 +8,7 @@ export const network = {
   /** Until when each computer has no network. */
   downUntil: new Map<object, number>(),
   upgrade: async (_url: string, _headers: Record<string, string>): Promise<unknown> => undefined,
-  onFrame: (_direction: "up" | "down", _text: string) => {},
+  onFrame: (_direction: "up" | "down", _text: string, _computer?: object) => {},
 };
 
 /** One direction of a connection: in order, until it is cut. */
@@ -70,7 +70,7 @@ export class WebSocket extends EventEmitter {
   }
 
   hear(text: string) {
-    network.onFrame("down", text);
+    network.onFrame("down", text, this.process.computer);
     if (!this.closed) this.emit("message", text);
   }
 
@@ -96,7 +96,7 @@ export class ServerEnd {
   send(text: string) {
     if (this.readyState !== 1) throw new Error("The socket is closed");
     const { client } = this;
-    client?.down.carry(client.process, () => client.hear(text));
+    if (clock.current.acts()) client?.down.carry(client.process, () => client.hear(text));
   }
 
   close(code: number, reason: string) {

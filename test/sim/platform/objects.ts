@@ -1,34 +1,45 @@
 // Hosts Durable Objects: storage, alarms, hibernating sockets, calls, and eviction.
 import { between, clock, Process, type Event } from "./clock.ts";
 import type { ServerEnd } from "./link.ts";
-import { Sqlite } from "./sqlite.ts";
+import { Sqlite, type Value } from "./sqlite.ts";
 
 type Methods = Record<string, (...args: unknown[]) => unknown>;
 type Class = new (ctx: never, env: never) => object;
+
+const RESET = "The object was reset";
 
 export class Host {
   readonly sql = new Sqlite();
   readonly sockets = new Map<ServerEnd, string[]>();
   alarmAt: number | null = null;
   heartbeat: string[] = [];
-  private process = new Process();
+  /** Its fuse burns at each thing that the object sends, and at each use of its alarm. */
+  process = this.newProcess();
   private instance: Methods | undefined;
   private alarmEvent: Event | undefined;
   private alarmRunning = false;
+  private hibernating = false;
   private readonly unanswered = new Set<(error: Error) => void>();
 
   constructor(
     private readonly Class: Class,
     private readonly env: object,
+    private readonly onEvicted: (process: Process) => void,
   ) {}
 
   /** Calls a method from any process. An eviction fails the calls that are under way. */
   call(method: string, ...args: unknown[]) {
+    if (!clock.current.acts()) return new Promise(() => {});
     const run = (resolve: (value: unknown) => void, reject: (error: Error) => void) => {
+      const { process } = this;
       this.unanswered.add(reject);
-      const work = () => (this.instance ??= this.build())[method]!(...args);
+      const work = async () => {
+        const reply = await (this.instance ??= this.build())[method]!(...args);
+        process.acts();
+        return reply;
+      };
       void clock
-        .call(0, this.process, work)
+        .call(0, process, work)
         .then(resolve, reject)
         .finally(() => this.unanswered.delete(reject));
     };
@@ -43,22 +54,33 @@ export class Host {
 
   /** Loses everything in memory. Only hibernation keeps the sockets, and it loses no frame. */
   evict(hibernation: boolean) {
+    this.hibernating = hibernation;
     this.process.kill();
-    [this.process, this.instance] = [new Process(), undefined];
-    for (const reject of this.unanswered) reject(new Error("The object was reset"));
-    this.unanswered.clear();
-    if (!hibernation) for (const socket of this.sockets.keys()) socket.vanish();
-    const interrupted = this.alarmRunning;
-    this.alarmRunning = false;
-    if (interrupted) this.setAlarm(Math.min(this.alarmAt ?? Infinity, clock.now + 2000));
+    this.hibernating = false;
+  }
+
+  private newProcess() {
+    const process = new Process();
+    process.onDeath = () => {
+      this.onEvicted(process);
+      [this.process, this.instance] = [this.newProcess(), undefined];
+      for (const reject of this.unanswered) reject(new Error(RESET));
+      this.unanswered.clear();
+      if (!this.hibernating) for (const socket of this.sockets.keys()) socket.vanish();
+      const interrupted = this.alarmRunning;
+      this.alarmRunning = false;
+      if (interrupted) this.setAlarm(Math.min(this.alarmAt ?? Infinity, clock.now + 2000));
+    };
+    return process;
   }
 
   /** Also used to run it once more than it was set, as the platform may. */
   runAlarm() {
     if (this.alarmRunning) return;
     this.alarmRunning = true;
-    clock.current = this.process;
+    const process = (clock.current = this.process);
     void Promise.resolve((this.instance ??= this.build()).alarm!()).then(() => {
+      if (!process.acts()) return;
       this.alarmRunning = false;
       if (this.alarmAt !== null && this.alarmAt <= clock.now) this.setAlarm(this.alarmAt);
     });
@@ -80,13 +102,18 @@ export class Host {
   }
 
   private build(): Methods {
+    const { process, sql } = this;
+    // What is left of a function when its object goes must change nothing.
+    const live = () => {
+      if (!process.alive) throw new Error(RESET);
+      return sql;
+    };
     const ctx = {
       storage: {
-        sql: this.sql,
-        transactionSync: (change: () => unknown) => this.sql.transaction(change),
-        getAlarm: async () => this.alarmAt,
-        setAlarm: async (at: number) => this.setAlarm(at),
-        deleteAlarm: async () => this.setAlarm(null),
+        sql: { exec: (query: string, ...values: Value[]) => live().exec(query, ...values) },
+        transactionSync: (change: () => unknown) => live().transaction(change),
+        getAlarm: async () => (process.acts(), this.alarmAt),
+        setAlarm: async (at: number) => process.acts() && this.setAlarm(at),
       },
       waitUntil: () => {},
       setWebSocketAutoResponse: (pair: string[]) => (this.heartbeat = pair),
@@ -95,16 +122,18 @@ export class Host {
         this.sockets.set(Object.assign(socket, { host: this }), tags);
       },
       getWebSockets: (tag?: string) =>
-        [...this.sockets].flatMap(([socket, tags]) => (!tag || tags.includes(tag) ? socket : [])),
+        [...this.sockets.keys()].filter(
+          (socket) => !tag || this.sockets.get(socket)!.includes(tag),
+        ),
     };
     return Reflect.construct(this.Class, [ctx, this.env]);
   }
 }
 
-export function namespace(Class: Class, env: object) {
+export function namespace(Class: Class, env: object, onEvicted: (process: Process) => void) {
   const hosts = new Map<string, Host>();
   const getByName = (name: string) => {
-    const host = hosts.get(name) ?? new Host(Class, env);
+    const host = hosts.get(name) ?? new Host(Class, env, onEvicted);
     hosts.set(name, host);
     const get = (_: unknown, method: string) => {
       if (method === "then") return undefined;

@@ -14,6 +14,8 @@ const heap = () => (view.length > 0 ? view : (view = Buffer.from(memory.buffer))
 // It seeds itself at first use, which must not draw on a run's own chance.
 new sqlite.oo1.DB(":memory:").selectValue("SELECT random()");
 
+export type Value = string | number | null;
+
 export class Sqlite {
   private readonly db = new sqlite.oo1.DB(":memory:");
   private readonly prepared = new Map<string, { at: number; columns: string[] }>();
@@ -21,11 +23,12 @@ export class Sqlite {
   constructor() {
     // Otherwise each new value for a LIMIT compiles its statement again.
     sqlite.capi.sqlite3_db_config(this.db, sqlite.capi.SQLITE_DBCONFIG_ENABLE_QPSG, 1, 0);
+    this.db.exec("PRAGMA locking_mode = EXCLUSIVE");
   }
 
-  exec(query: string, ...values: (string | number | null)[]) {
+  exec(query: string, ...values: Value[]) {
     const rows: Record<string, unknown>[] = [];
-    if (/^\s*(CREATE|ALTER|DROP)/.test(query)) this.db.exec(query);
+    if (!this.prepared.has(query) && /^\s*(CREATE|ALTER|DROP)/.test(query)) this.db.exec(query);
     else this.step(query, values, rows);
     return { toArray: () => rows };
   }
@@ -59,11 +62,11 @@ export class Sqlite {
     if (values.length !== c.sqlite3_bind_parameter_count(at)) {
       throw new Error(`Wrong number of values for ${query}`);
     }
-    for (const [index, value] of values.entries()) bind(at, index + 1, value);
+    for (let index = 0; index < values.length; index++) bind(at, index + 1, values[index]);
     let code;
     while ((code = c.sqlite3_step(at)) === ROW) {
       const row: Record<string, unknown> = {};
-      for (const [index, name] of columns.entries()) row[name] = column(at, index);
+      for (let index = 0; index < columns.length; index++) row[columns[index]!] = column(at, index);
       rows.push(row);
     }
     c.sqlite3_reset(at);
