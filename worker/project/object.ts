@@ -245,7 +245,9 @@ export class Project extends DurableObject<Env> {
       };
       const news = JSON.stringify(report);
       const active =
-        mayHavePosted && outbox.postedAt > this.told.at && Date.now() - this.told.at > MINUTE_MS;
+        mayHavePosted &&
+        outbox.deliveries.postedAt > this.told.at &&
+        Date.now() - this.told.at > MINUTE_MS;
       if (news !== this.told.news || active) {
         this.told = { news, at: active ? Date.now() : this.told.at };
         this.telling = readerOf(this.env).report({ ...report, active });

@@ -1,14 +1,14 @@
-import type { CommandFrame, ResultFrame } from "../../../protocol/frames.ts";
+import type { ResultFrame } from "../../../protocol/frames.ts";
 import { LIMITS, MINUTE_MS, SECOND_MS } from "../../../protocol/limits.ts";
-import { FILES_PATH } from "../../../protocol/routes.ts";
-import { MASK } from "../../../protocol/text.ts";
 import { renderLost, renderReceipt } from "../../discord/render/receipt.ts";
 import { keyOf } from "../../ids.ts";
 import type { Actor } from "../../policy/access.ts";
 import type { Machine } from "../bridges.ts";
 import type { Conversations } from "../conversations/conversations.ts";
-import { refOf, runningTurn, type Conversation } from "../conversations/store.ts";
+import { runningTurn, type Conversation } from "../conversations/store.ts";
 import { DUE_PER_RUN, type Parts } from "../parts.ts";
+import { isEcho } from "./echo.ts";
+import { attemptOf, frameOf } from "./frame.ts";
 import {
   awaitsEcho,
   isPending,
@@ -236,23 +236,10 @@ export class Commands {
     const sentAt = leaving ? this.parts.now() : command.sentAt;
     this.change(command, { state: "sent", order: fixed, sentAt });
     const socket = this.conversations.route(conversation);
-    if (socket) this.parts.send(socket, this.frameOf(conversation, { ...command, order: fixed }));
-  }
-
-  private frameOf(conversation: Conversation, command: Command): CommandFrame {
-    const { order, expiresAt, doomed } = command;
-    // One that was recalled goes out as lapsed: a bridge says what came of it, but does not run it.
-    const common = {
-      id: attemptOf(command),
-      expiresAt: doomed || !this.stands(command) ? 0 : expiresAt,
-    };
-    const ref = refOf(conversation);
-    if (!ref) return { type: "start", ...common, ref: conversation.ref };
-    if (order.kind === "stop") return { type: "stop", ...common, ref, turn: order.turn };
-    const folder = `${FILES_PATH}${this.parts.project.get().id}/${command.id}`;
-    const files = order.files.map(({ name }, index) => ({ name, path: `${folder}/${index}` }));
-    const { text, model, acceptEdits } = order;
-    return { type: "prompt", ...common, ref, text, files, model, acceptEdits };
+    if (!socket) return;
+    const recalled = command.doomed || !this.stands(command);
+    const project = this.parts.project.get().id;
+    this.parts.send(socket, frameOf(project, conversation, { ...command, order: fixed }, recalled));
   }
 
   /** The row and its receipt change together, or not at all. */
@@ -285,24 +272,6 @@ export class Commands {
         return conversation?.machine.id === machine ? [[conversation, command]] : [];
       });
   }
-}
-
-/** A prompt comes back from the machine with its secrets masked. */
-function isEcho(shown: string, sent: string): boolean {
-  const [first = "", ...rest] = shown.split(MASK);
-  const last = rest.pop();
-  if (last === undefined) return shown === sent;
-  let at = first.length;
-  for (const piece of rest) {
-    const found = sent.indexOf(piece, at);
-    if (found === -1) return false;
-    at = found + piece.length;
-  }
-  return sent.startsWith(first) && sent.slice(at).endsWith(last);
-}
-
-function attemptOf({ id, attempt }: Command): string {
-  return `${id}-${attempt}`;
 }
 
 function dueAt(command: Command, now: number): number {

@@ -16,7 +16,8 @@ import type { Log } from "../../log.ts";
 import type { Settings } from "../../settings.ts";
 import type { ProjectStore } from "../project-store.ts";
 import { openChannel } from "./channel.ts";
-import type { Entry, Outbox, Place, Thread } from "./outbox.ts";
+import type { Deliveries, Entry, Thread } from "./deliveries.ts";
+import type { Outbox, Place } from "./outbox.ts";
 import { isDisliked, problemOf, type Action } from "./problems.ts";
 import { Stragglers } from "./stragglers.ts";
 
@@ -59,6 +60,7 @@ export class Courier {
   /** Calls made so far, for the drainer's budget. */
   calls = 0;
   readonly rest: Rest;
+  private readonly deliveries: Deliveries;
   private readonly stragglers: Stragglers;
   private opening: Promise<Result<unknown>> | undefined;
 
@@ -67,33 +69,34 @@ export class Courier {
       this.calls += 1;
       return parts.rest(call);
     };
+    this.deliveries = parts.outbox.deliveries;
     this.stragglers = new Stragglers(parts.db, parts.now);
     const limiter = new Limiter(parts.db, counted, parts.now);
     this.rest = (call) => limiter.call(call);
   }
 
   async step(thread: Thread): Promise<void> {
-    const { outbox, db, log, project, settings } = this.parts;
+    const { db, log, project, settings } = this.parts;
     const { guild_id: guild, channel_id: channel } = project.get();
     if (channel !== null && guild !== settings.DISCORD_GUILD_ID) {
       return db.transaction(() => this.loseChannel());
     }
-    const wanted = outbox.next(thread.key);
-    if (!wanted) return outbox.delay(thread.key, 0);
+    const wanted = this.deliveries.next(thread.key);
+    if (!wanted) return this.deliveries.delay(thread.key, 0);
     const step = this.plan(thread, wanted);
     const result = await step.run();
     log("discord", {
       project: project.get().id,
       message: step.entry.key,
-      discord: outbox.get(step.entry.key)?.discord_id ?? undefined,
+      discord: this.deliveries.get(step.entry.key)?.discord_id ?? undefined,
       action: step.action,
       outcome: result.kind,
       code: result.kind === "refused" ? result.code : undefined,
     });
     db.transaction(() => {
       if (result.kind !== "ok") return this.recover(thread, step, result);
-      outbox.clearProblem(step.entry.key);
-      outbox.delay(thread.key, 0);
+      this.deliveries.clearProblem(step.entry.key);
+      this.deliveries.delay(thread.key, 0);
     });
     const { key, keep, refused } = step.entry;
     if (keep && step.action === "post" && result.kind === "ok") this.parts.onPosted(key, !refused);
@@ -104,9 +107,8 @@ export class Courier {
    * A later edit by the outbox cannot overtake it, because both take turns in one bucket.
    */
   async flash(thread: string, key: string, message: Message): Promise<boolean> {
-    const { outbox } = this.parts;
-    const place = outbox.placeOf(key);
-    if (!place || outbox.next(thread)) return false;
+    const place = this.parts.outbox.placeOf(key);
+    if (!place || this.deliveries.next(thread)) return false;
     return (await this.patch(key, place, message)).kind === "ok";
   }
 
@@ -118,7 +120,7 @@ export class Courier {
     }
     if (wanted.key === thread.key) return this.write(wanted, channel);
     if (thread.discord_id !== null) return this.write(wanted, thread.discord_id);
-    const header = this.parts.outbox.get(thread.key);
+    const header = this.deliveries.get(thread.key);
     if (!header) throw new Error(`Thread ${thread.key} has no header`);
     if (header.discord_id === null) return this.write(header, channel);
     const run = (): Promise<Result<unknown>> => this.startThread(thread, header, channel);
@@ -164,15 +166,14 @@ export class Courier {
     });
     const exists = result.kind === "refused" && result.code === ERROR.threadExists;
     if (result.kind !== "ok" && !exists) return result;
-    this.parts.outbox.threadStarted(header);
+    this.deliveries.threadStarted(header);
     return { kind: "ok", value: undefined };
   }
 
   private async post(entry: Entry, place: string): Promise<Result<unknown>> {
-    const { outbox } = this.parts;
     const first = entry.attempted_at === null;
     const message = shown(entry);
-    outbox.attempt(entry, fingerprintOf(contentOf(message)));
+    this.deliveries.attempt(entry, fingerprintOf(contentOf(message)));
     const result = await this.rest({
       method: "POST",
       path: `/channels/${place}/messages`,
@@ -180,14 +181,14 @@ export class Courier {
       reply: Identified,
     });
     // A repeated nonce gives back the earlier message, whatever that said, so an edit follows.
-    if (result.kind === "ok") outbox.delivered(entry, result.value.id, first ? entry.version : 0);
-    else if (first && result.kind !== "unknown") outbox.neverPosted(entry);
+    if (result.kind === "ok")
+      this.deliveries.delivered(entry, result.value.id, first ? entry.version : 0);
+    else if (first && result.kind !== "unknown") this.deliveries.neverPosted(entry);
     return result;
   }
 
   /** Listings leave out the nonce, so the post is known by what it said. */
   private async look(entry: Entry, place: string, attemptedAt: number): Promise<Result<unknown>> {
-    const { outbox } = this.parts;
     const after = entry.look_after ?? snowflakeAt(attemptedAt - CLOCK_SLACK_MS);
     const path = `/channels/${place}/messages?after=${after}&limit=${PAGE}`;
     const result = await this.rest({ method: "GET", path, reply: Messages });
@@ -195,18 +196,18 @@ export class Courier {
     const page = result.value;
     const found = page.find(
       ({ id, author, content }) =>
-        author.bot && entry.attempts.includes(fingerprintOf(content)) && !outbox.owns(id),
+        author.bot && entry.attempts.includes(fingerprintOf(content)) && !this.deliveries.owns(id),
     );
-    if (found) outbox.delivered(entry, found.id, 0);
-    else if (page[0] && page.length === PAGE) outbox.lookAfter(entry, page[0].id);
-    else outbox.neverPosted(entry);
+    if (found) this.deliveries.delivered(entry, found.id, 0);
+    else if (page[0] && page.length === PAGE) this.deliveries.lookAfter(entry, page[0].id);
+    else this.deliveries.neverPosted(entry);
     return result;
   }
 
   private async edit(entry: Entry, place: string, id: string): Promise<Result<unknown>> {
     const result = await this.patch(entry.key, { thread: place, message: id }, shown(entry));
     if (result.kind === "ok") {
-      this.parts.outbox.delivered(entry, id, entry.version);
+      this.deliveries.delivered(entry, id, entry.version);
       this.stragglers.outlast(entry.key, entry.sent_version === -entry.version);
     }
     if (result.kind !== "refused" || result.code !== ERROR.threadArchived) return result;
@@ -243,50 +244,51 @@ export class Courier {
       reply: Identified,
       follows: true,
     });
-    if (result.kind === "ok") this.parts.outbox.delivered(entry, id, entry.version);
+    if (result.kind === "ok") this.deliveries.delivered(entry, id, entry.version);
     return result;
   }
 
   private recover(thread: Thread, step: Step, failure: Failure): void {
-    const { outbox, now } = this.parts;
+    const { now } = this.parts;
     const { action, entry } = step;
     const limited = failure.kind === "limited";
-    const retryAt = limited ? now() + failure.waitMs : outbox.failed(entry);
+    const retryAt = limited ? now() + failure.waitMs : this.deliveries.failed(entry);
     if (failure.kind === "refused" && this.lose(thread, step, failure.code)) {
-      return outbox.delay(thread.key, retryAt);
+      return this.deliveries.delay(thread.key, retryAt);
     }
     if (!limited || failure.waitMs >= MINUTE_MS) {
-      outbox.setProblem(entry.key, problemOf(action, entry, failure));
+      this.deliveries.setProblem(entry.key, problemOf(action, entry, failure));
     }
 
     const disliked = isDisliked(failure);
     const forbidden = failure.kind === "refused" && failure.code === ERROR.missingPermissions;
     const inThread = action === "post" && entry.key !== thread.key;
     if (disliked && !entry.refused && (action === "post" || action === "edit")) {
-      outbox.refuse(entry);
+      this.deliveries.refuse(entry);
     } else if (action === "edit" || action === "check" || (inThread && (disliked || forbidden))) {
-      outbox.postpone(entry, retryAt);
+      this.deliveries.postpone(entry, retryAt);
     } else {
-      if (disliked && action === "thread") outbox.rename(thread.key, PLAIN_THREAD_NAME);
+      if (disliked && action === "thread") this.deliveries.rename(thread.key, PLAIN_THREAD_NAME);
       // Only new messages have an order to keep, so only they hold up their thread.
-      return outbox.delay(thread.key, retryAt);
+      return this.deliveries.delay(thread.key, retryAt);
     }
-    outbox.delay(thread.key, 0);
+    this.deliveries.delay(thread.key, 0);
   }
 
   /** Whether the code says that something is gone. It is then forgotten, and so made again. */
   private lose(thread: Thread, { entry, place }: Step, code: number): boolean {
-    const { outbox, project } = this.parts;
-    if (code === ERROR.unknownMessage || code === ERROR.notOurMessage) outbox.loseMessage(entry);
+    const { project } = this.parts;
+    if (code === ERROR.unknownMessage || code === ERROR.notOurMessage)
+      this.deliveries.loseMessage(entry);
     else if (code !== ERROR.unknownChannel && code !== ERROR.threadLocked) return false;
     else if (place === project.get().channel_id) this.loseChannel();
-    else if (place === thread.discord_id) outbox.loseThread(thread.key);
+    else if (place === thread.discord_id) this.deliveries.loseThread(thread.key);
     return true;
   }
 
   private loseChannel(): void {
     this.parts.project.setChannel(this.parts.settings.DISCORD_GUILD_ID, null);
-    this.parts.outbox.loseEveryThread();
+    this.deliveries.loseEveryThread();
   }
 }
 

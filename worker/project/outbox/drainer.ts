@@ -58,7 +58,7 @@ export class Drainer {
 
     for (;;) {
       if (choreAt() <= this.now()) start(CHORES, () => this.chores.step(this.courier.rest));
-      for (const thread of this.outbox.dueThreads(THREADS_AT_ONCE * 2)) {
+      for (const thread of this.outbox.deliveries.dueThreads(THREADS_AT_ONCE * 2)) {
         start(thread.key, () => this.courier.step(thread));
       }
       const next = hasRoom() ? Math.min(this.outbox.nextDue([...busy]), choreAt()) : Infinity;

@@ -1,39 +1,10 @@
 import * as z from "zod";
-import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../../protocol/limits.ts";
-import { flag, json, type Database } from "../../database.ts";
-import { Message } from "../../discord/message.ts";
-import { timeOf } from "../../discord/snowflake.ts";
+import { DAY_MS, SECOND_MS } from "../../../protocol/limits.ts";
+import { flag, type Database } from "../../database.ts";
+import type { Message } from "../../discord/message.ts";
 import { historyEnd, Sweeps } from "../history.ts";
-import { Schedule } from "./schedule.ts";
-
-const Thread = z.object({
-  key: z.string(),
-  name: z.string(),
-  discord_id: z.string().nullable(),
-});
-export type Thread = z.infer<typeof Thread>;
-
-const Entry = z.object({
-  /** A thread's header has the key of its thread. */
-  key: z.string(),
-  thread: z.string(),
-  keep: flag,
-  version: z.int(),
-  sent_version: z.int(),
-  /** Counts how often it was lost, so that each new copy has a nonce of its own. */
-  generation: z.int(),
-  /** Discord would not take its text, so its fallback is sent. */
-  refused: flag,
-  discord_id: z.string().nullable(),
-  /** Set while a post may have succeeded without our knowing. */
-  attempted_at: z.number().nullable(),
-  look_after: z.string().nullable(),
-  /** Fingerprints of what those posts said. */
-  attempts: z.string(),
-  failures: z.int(),
-  message: json(Message),
-});
-export type Entry = z.infer<typeof Entry>;
+import { Deliveries } from "./deliveries.ts";
+import { Key, Schedule } from "./schedule.ts";
 
 const Place = z.object({ thread: z.string(), message: z.string() });
 export type Place = z.infer<typeof Place>;
@@ -44,21 +15,14 @@ interface Terms {
   editAt: number;
 }
 
-const Key = z.object({ key: z.string() });
 const Compared = z.object({ same: flag });
 
-const NO_ATTEMPT = "attempted_at = NULL, look_after = NULL, attempts = ''";
-/** Clears an entry's Discord message. One that nobody needs any more is not posted again. */
-const LOSE = `discord_id = NULL, ${NO_ATTEMPT}, generation = generation + 1,
-  due_at = CASE WHEN keep OR (discord_id IS NULL AND due_at IS NOT NULL) THEN 0 END`;
-
 /**
- * What each message should say, and how far Discord has been told. An entry's `due_at` is 0 while
- * it has news, so that a thread's news goes out in order and ahead of routine checks.
+ * What each message should say. An entry's `due_at` is 0 while it has news, so that a thread's news
+ * goes out in order and ahead of routine checks.
  */
 export class Outbox {
-  /** When a new message last reached Discord, since this object woke. */
-  postedAt = 0;
+  readonly deliveries: Deliveries;
   private readonly schedule: Schedule;
 
   constructor(
@@ -66,6 +30,7 @@ export class Outbox {
     private readonly now: () => number,
   ) {
     this.schedule = new Schedule(db, now);
+    this.deliveries = new Deliveries(db, this.schedule, now);
   }
 
   /** A header changes often, so its edits wait a moment: they merge, and cards go first. */
@@ -141,7 +106,7 @@ export class Outbox {
       `UPDATE messages SET due_at = 0 WHERE problem_at IS NOT NULL AND due_at IS NOT NULL
        RETURNING thread AS key`,
     );
-    for (const thread of new Set(stuck.map(({ key }) => key))) this.delay(thread, 0);
+    for (const thread of new Set(stuck.map(({ key }) => key))) this.deliveries.delay(thread, 0);
   }
 
   /** Forgets old messages. They stay in Discord. */
@@ -214,143 +179,5 @@ export class Outbox {
   /** When a thread other than the `busy` ones next has work. */
   nextDue(busy: string[] = []): number {
     return this.schedule.list().find(({ thread }) => !busy.includes(thread))?.at ?? Infinity;
-  }
-
-  /** Longest waiting first. */
-  dueThreads(limit: number): Thread[] {
-    const query = "SELECT * FROM threads WHERE key = ?";
-    return this.schedule
-      .list()
-      .slice(0, limit)
-      .flatMap(
-        ({ thread, at }) => (at <= this.now() && this.db.first(Thread, query, thread)) || [],
-      );
-  }
-
-  next(thread: string): Entry | undefined {
-    const query =
-      "SELECT * FROM messages WHERE thread = ? AND due_at <= ? ORDER BY due_at, position LIMIT 1";
-    return this.db.first(Entry, query, thread, this.now());
-  }
-
-  get(key: string): Entry | undefined {
-    return this.db.first(Entry, "SELECT * FROM messages WHERE key = ?", key);
-  }
-
-  /** Stored before the post goes out, since nothing may be left to store it afterwards. */
-  attempt(entry: Entry, fingerprint: string): void {
-    if (entry.attempts.includes(fingerprint)) return;
-    const set = "attempted_at = coalesce(attempted_at, ?), attempts = attempts || ?";
-    this.update(entry, set, this.now(), ` ${fingerprint}`);
-  }
-
-  lookAfter(entry: Entry, id: string): void {
-    this.update(entry, "look_after = ?", id);
-  }
-
-  /** No post of it has succeeded. */
-  neverPosted(entry: Entry): void {
-    this.update(entry, NO_ATTEMPT);
-  }
-
-  owns(discordId: string): boolean {
-    const query = "SELECT key FROM messages WHERE discord_id = ?";
-    return this.db.first(Key, query, discordId) !== undefined;
-  }
-
-  /** Discord shows `version`. Anything put while the call was out stays due. */
-  delivered(entry: Entry, discordId: string, version: number): void {
-    if (entry.discord_id === null) this.postedAt = this.now();
-    // A deletion is never announced to a webhook, so kept messages are checked, ever more rarely.
-    const age = this.now() - timeOf(discordId);
-    const soonest = MINUTE_MS * 4 ** entry.generation;
-    const checkAt = this.now() + Math.min(Math.max(age, soonest), HOUR_MS);
-    this.update(
-      entry,
-      `discord_id = ?, sent_version = ?, failures = 0, ${NO_ATTEMPT},
-       due_at = CASE WHEN version != ? THEN 0 WHEN keep THEN ? END`,
-      discordId,
-      version,
-      version,
-      checkAt,
-    );
-  }
-
-  setProblem(key: string, problem: string): void {
-    const query = "UPDATE messages SET problem = ?, problem_at = ? WHERE key = ?";
-    this.db.run(query, problem, this.now(), key);
-  }
-
-  clearProblem(key: string): void {
-    this.db.run(
-      `UPDATE messages SET problem = NULL, problem_at = NULL
-       WHERE key = ? AND problem_at IS NOT NULL AND NOT refused`,
-      key,
-    );
-  }
-
-  /** Counts a failure, and says when to try again. */
-  failed(entry: Entry): number {
-    this.db.run("UPDATE messages SET failures = failures + 1 WHERE key = ?", entry.key);
-    return this.now() + Math.min(500 * 2 ** entry.failures, 5 * MINUTE_MS);
-  }
-
-  /** Sends the fallback next, unless there is newer text to try. */
-  refuse(entry: Entry): void {
-    this.update(entry, "refused = (version = ?)", entry.version);
-  }
-
-  /** Lets the rest of the thread go ahead. Plain posts all need one permission, and wait together. */
-  postpone(entry: Entry, until: number): void {
-    this.update(entry, "due_at = ?", until);
-    if (entry.discord_id !== null || entry.message.file || entry.refused) return;
-    this.db.run(
-      "UPDATE messages SET due_at = ? WHERE thread = ? AND due_at = 0 AND discord_id IS NULL",
-      until,
-      entry.thread,
-    );
-  }
-
-  loseMessage(entry: Entry): void {
-    this.update(entry, LOSE);
-  }
-
-  loseThread(key: string): void {
-    this.db.run("UPDATE threads SET discord_id = NULL WHERE key = ?", key);
-    this.db.run(`UPDATE messages SET ${LOSE} WHERE thread = ?`, key);
-    this.schedule.changed(key);
-  }
-
-  loseEveryThread(): void {
-    this.db.run("UPDATE threads SET discord_id = NULL");
-    this.db.run(`UPDATE messages SET ${LOSE}`);
-    for (const { key } of this.db.all(Key, "SELECT key FROM threads")) this.schedule.changed(key);
-  }
-
-  /** Ignored if the header was lost while the call was out. */
-  threadStarted(header: Entry): void {
-    this.db.run(
-      `UPDATE threads SET discord_id = ?2
-       WHERE key = ?1 AND (SELECT discord_id FROM messages WHERE key = ?1) = ?2`,
-      header.key,
-      header.discord_id,
-    );
-  }
-
-  rename(thread: string, name: string): void {
-    this.db.run("UPDATE threads SET name = ? WHERE key = ?", name, thread);
-  }
-
-  /** Holds the whole thread until `retryAt`, which keeps its order. */
-  delay(thread: string, retryAt: number): void {
-    const query = "UPDATE threads SET retry_at = ?1 WHERE key = ?2 AND retry_at != ?1";
-    this.db.run(query, retryAt, thread);
-    this.schedule.changed(thread);
-  }
-
-  /** A call's result applies only to the copy that it was made for. */
-  private update(entry: Entry, set: string, ...values: (string | number | null)[]): void {
-    const query = `UPDATE messages SET ${set} WHERE key = ? AND generation = ?`;
-    this.db.run(query, ...values, entry.key, entry.generation);
   }
 }

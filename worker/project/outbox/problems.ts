@@ -1,7 +1,7 @@
 import { code } from "../../discord/markdown.ts";
 import { IN_CHANNEL, type Permission } from "../../discord/permissions.ts";
 import { ERROR, type Failure } from "../../discord/rest.ts";
-import type { Entry } from "./outbox.ts";
+import type { Entry } from "./deliveries.ts";
 
 export type Action = "channel" | "thread" | "post" | "edit" | "check" | "look";
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { Database } from "../../database.ts";
 
-const Key = z.object({ key: z.string() });
+export const Key = z.object({ key: z.string() });
 
 /** Steps from thread to thread along the index, so that a backlog does not add to the rows read. */
 const THREADS_WITH_WORK = `WITH RECURSIVE found (key) AS (

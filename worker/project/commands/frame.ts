@@ -1,0 +1,26 @@
+import type { CommandFrame } from "../../../protocol/frames.ts";
+import { FILES_PATH } from "../../../protocol/routes.ts";
+import { refOf, type Conversation } from "../conversations/store.ts";
+import type { Command } from "./store.ts";
+
+export function attemptOf({ id, attempt }: Command): string {
+  return `${id}-${attempt}`;
+}
+
+/** One that was recalled goes out as lapsed: a bridge says what came of it, but does not run it. */
+export function frameOf(
+  project: string,
+  conversation: Conversation,
+  command: Command,
+  recalled: boolean,
+): CommandFrame {
+  const { order, expiresAt } = command;
+  const common = { id: attemptOf(command), expiresAt: recalled ? 0 : expiresAt };
+  const ref = refOf(conversation);
+  if (!ref) return { type: "start", ...common, ref: conversation.ref };
+  if (order.kind === "stop") return { type: "stop", ...common, ref, turn: order.turn };
+  const folder = `${FILES_PATH}${project}/${command.id}`;
+  const files = order.files.map(({ name }, index) => ({ name, path: `${folder}/${index}` }));
+  const { text, model, acceptEdits } = order;
+  return { type: "prompt", ...common, ref, text, files, model, acceptEdits };
+}
