@@ -2,7 +2,7 @@ import { factsOf, type AgentFacts } from "../bridge/agents/facts.ts";
 import { setOptIn } from "../bridge/agents/opt-in.ts";
 import { currentUser, describedAgent, TERMINAL_AGENTS } from "../bridge/agents/registry.ts";
 import { visible } from "../protocol/text.ts";
-import { Questions } from "./terminal.ts";
+import { askOnce } from "./terminal.ts";
 
 export function listAgents(home: string, json: boolean): number {
   const user = currentUser();
@@ -24,14 +24,9 @@ export async function optIn(
   if (!warning)
     throw new Error(`${agent.name} has no such switch: it is offered wherever it is installed.`);
   if (enabled) console.log(warning);
-  if (enabled && !yes) {
-    const questions = new Questions();
-    const agreed = await questions.ask(`Let /new start ${agent.name} on this machine?`);
-    questions.close();
-    if (!agreed) {
-      console.error("Nothing was changed.");
-      return 1;
-    }
+  if (enabled && !yes && !(await askOnce(`Let /new start ${agent.name} on this machine?`))) {
+    console.error("Nothing was changed.");
+    return 1;
   }
   setOptIn(home, agent, enabled);
   console.log(`${agent.name} can ${enabled ? "now" : "no longer"} be started from Discord.`);

@@ -5,7 +5,6 @@ import { join } from "node:path";
 import { CHILD_MARK } from "../bridge/agents/description.ts";
 import {
   addressFolder,
-  isInside,
   MAX_INPUT_BYTES,
   PRINTED,
   WAIT_SECONDS,
@@ -13,6 +12,7 @@ import {
   type Address,
   type Hello,
 } from "../bridge/agents/hooks/wire.ts";
+import { isInside } from "../bridge/agents/inside.ts";
 
 /** A bridge that holds a hook speaks every two seconds. One that hangs must not hang the agent. */
 const FIRST_WORD_MS = 3000;

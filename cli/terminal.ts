@@ -28,6 +28,15 @@ export class Questions {
   }
 }
 
+export async function askOnce(question: string): Promise<boolean> {
+  const questions = new Questions();
+  try {
+    return await questions.ask(question);
+  } finally {
+    questions.close();
+  }
+}
+
 export function interrupted(): Promise<void> {
   return new Promise((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => resolve());

@@ -6,7 +6,7 @@ import { readPairing } from "../bridge/state/pairing.ts";
 import { messageOf } from "../protocol/parse.ts";
 import { removeExtension } from "./extension.ts";
 import { removeHooks } from "./hooks.ts";
-import { Questions } from "./terminal.ts";
+import { askOnce } from "./terminal.ts";
 
 interface Undo {
   /** Completes "This will …". */
@@ -39,7 +39,7 @@ interface Options {
 export async function uninstallCommand({ home, yes, force }: Options): Promise<number> {
   const plan = [...STEPS.map(({ what }) => what), `delete Gravity Relay's files in ${home}`];
   console.log(`This will:\n${plan.map((line) => `  - ${line}`).join("\n")}`);
-  if (!yes && !(await agreed())) {
+  if (!yes && !(await askOnce("Uninstall?"))) {
     console.error("Nothing was changed.");
     return 1;
   }
@@ -62,15 +62,6 @@ export async function uninstallCommand({ home, yes, force }: Options): Promise<n
     "The relay and its channels stay. To remove this command: npm uninstall -g gravity-relay",
   );
   return failed ? 1 : 0;
-}
-
-async function agreed(): Promise<boolean> {
-  const questions = new Questions();
-  try {
-    return await questions.ask("Uninstall?");
-  } finally {
-    questions.close();
-  }
 }
 
 async function revokeToken(home: string): Promise<string[]> {

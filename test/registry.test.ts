@@ -44,12 +44,11 @@ it("only an agent's own file and the registry name it", () => {
 });
 
 describe("resolveHome", () => {
-  it("takes the explicit value, HOME_DIR, HOME, then the system's, and blank is unset", () => {
+  it("takes HOME_DIR, HOME, then the system's, and blank is unset", () => {
     const system = () => "/system";
-    expect(resolveHome(" /given/ ", { HOME_DIR: "/dir", HOME: "/home" }, system)).toBe("/given");
-    expect(resolveHome("", { HOME_DIR: "/dir", HOME: "/home" }, system)).toBe("/dir");
-    expect(resolveHome(undefined, { HOME_DIR: " \t", HOME: "/home" }, system)).toBe("/home");
-    expect(resolveHome(undefined, { HOME: "" }, system)).toBe("/system");
+    expect(resolveHome({ HOME_DIR: " /dir/ ", HOME: "/home" }, system)).toBe("/dir");
+    expect(resolveHome({ HOME_DIR: " \t", HOME: "/home" }, system)).toBe("/home");
+    expect(resolveHome({ HOME: "" }, system)).toBe("/system");
   });
 
   it.each([
@@ -58,7 +57,7 @@ describe("resolveHome", () => {
     ["/home/..", /root/],
     ["~", /not a full path/],
   ])("refuses %j", (HOME, why) => {
-    expect(() => resolveHome(undefined, { HOME }, () => "")).toThrow(why);
+    expect(() => resolveHome({ HOME }, () => "")).toThrow(why);
   });
 
   it("is the only way to the home folder", () => {

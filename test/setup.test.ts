@@ -5,7 +5,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, it, onTestFinished } from "vitest";
 import { parseToken } from "../cli/setup/inputs.ts";
-import { listenOnLoopback } from "../sandbox/discord/loopback.ts";
+import { listenOnLoopback } from "../sandbox/loopback.ts";
 import { readSettings, Settings } from "../worker/settings.ts";
 import { startClouds } from "./setup/rig.ts";
 
@@ -61,7 +61,7 @@ it("a dry run shows the plan and changes nothing, and mistakes are named before 
   const saved = `\ufeffDISCORD_BOT_TOKEN="${discord.botToken}"\r\nOWNER_IDS=${discord.stranger.id}\r\n`;
   writeFileSync(join(laptop.home, ".env"), saved);
   const server = createServer((_, response) => response.end('{"version":"99.0.0","protocol":1}'));
-  const newer = await listenOnLoopback(server, 0);
+  const newer = await listenOnLoopback(server);
   onTestFinished(newer.close);
   const runs: [string[], NodeJS.ProcessEnv, number, RegExp][] = [
     [["setup", "--dry-run"], {}, 0, /owner is owner/],

@@ -94,6 +94,11 @@ export type Prepared =
     }
   | { kind: "declined"; result: CommandResult };
 
+/** An order that fails with nothing sent. */
+export function declined(detail: string, skipped?: CommandResult["skipped"]): Prepared {
+  return { kind: "declined", result: { result: "failed", detail, skipped } };
+}
+
 export interface Health {
   /** The agent can be read and answered. */
   ready: boolean;

@@ -1,6 +1,7 @@
 import { isAbsolute, relative, sep } from "node:path";
 import { FILE_HEADERS_ONLY, formatPatch, structuredPatch, type StructuredPatchHunk } from "diff";
 import type { Changes } from "../../protocol/request.ts";
+import { isInside } from "./inside.ts";
 
 /** A whole file, or the part of it that changes. There is no `oldText` for a new file. */
 export interface TextEdit {
@@ -62,7 +63,6 @@ function replacement(before: string, after: string): StructuredPatchHunk {
 }
 
 function nameOf(path: string, folder: string): string {
-  const inner = isAbsolute(path) ? relative(folder, path) : path;
-  const outside = isAbsolute(inner) || inner.split(sep)[0] === "..";
-  return (outside ? path : inner).replaceAll(sep, "/");
+  const inner = isAbsolute(path) && isInside(folder, path);
+  return (inner ? relative(folder, path) : path).replaceAll(sep, "/");
 }

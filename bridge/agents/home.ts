@@ -3,11 +3,10 @@ import { dirname, isAbsolute, resolve } from "node:path";
 
 /** The user's home folder. Blank counts as unset, so that no path ever starts at the root. */
 export function resolveHome(
-  explicit?: string,
   env: NodeJS.ProcessEnv = process.env,
   system: () => string = systemHome,
 ): string {
-  const given = [explicit, env.HOME_DIR, env.HOME].find((value) => value?.trim());
+  const given = [env.HOME_DIR, env.HOME].find((value) => value?.trim());
   const home = (given ?? system()).trim();
   const remedy = "Set HOME, or HOME_DIR, to your home folder.";
   if (home === "") throw new Error(`The home folder is unknown. ${remedy}`);

@@ -1,5 +1,5 @@
 import { accessSync, constants, statSync } from "node:fs";
-import { delimiter, isAbsolute, join } from "node:path";
+import { delimiter, isAbsolute, join, win32 } from "node:path";
 
 /** Never looks in the working folder, where a repository could supply a program of that name. */
 export function findProgram(name: string, env: NodeJS.ProcessEnv): string | undefined {
@@ -9,6 +9,11 @@ export function findProgram(name: string, env: NodeJS.ProcessEnv): string | unde
     .filter((folder) => isAbsolute(folder))
     .flatMap((folder) => endings.map((ending) => join(folder, name + ending)))
     .find(isProgram);
+}
+
+/** Windows looks for a bare name in the working folder first, and an agent can write there. */
+export function systemProgram(path: string): string {
+  return win32.join(process.env.SystemRoot || "C:\\Windows", "System32", path);
 }
 
 function isProgram(path: string): boolean {

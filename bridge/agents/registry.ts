@@ -28,7 +28,7 @@ export function registeredAgents(surroundings: Surroundings = {}): Agent[] {
 }
 
 export function currentUser(env: NodeJS.ProcessEnv = process.env): User {
-  return { home: resolveHome(undefined, env), env };
+  return { home: resolveHome(env), env };
 }
 
 export function describedAgent(id: string): Description {

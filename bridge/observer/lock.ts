@@ -3,7 +3,7 @@ import { existsSync, readdirSync, rmSync, statSync, writeFileSync } from "node:f
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { MINUTE_MS, SECOND_MS } from "../../protocol/limits.ts";
-import { hasCode } from "../state/files.ts";
+import { processExists } from "../agents/pid.ts";
 
 const TICKET = /^\.gravity-relay-lock\.(\d+)\./;
 /** The work takes milliseconds. A ticket this old names a process id that has been reused. */
@@ -34,22 +34,13 @@ export async function withLock<T>(folder: string, work: (held: () => boolean) =>
   }
 }
 
-export function isRunning(pid: number): boolean {
-  try {
-    process.kill(pid, 0);
-    return true;
-  } catch (error) {
-    return hasCode(error, "EPERM");
-  }
-}
-
 function isLive(folder: string, name: string): boolean {
   const pid = TICKET.exec(name)?.[1];
   if (pid === undefined) return false;
   const laidAt = statSync(join(folder, name), { throwIfNoEntry: false })?.mtimeMs;
   // Its owner has stepped back, and will see our ticket when it tries again under the same name.
   if (laidAt === undefined) return false;
-  if (isRunning(Number(pid)) && Math.abs(Date.now() - laidAt) < STALE_MS) return true;
+  if (processExists(Number(pid)) && Math.abs(Date.now() - laidAt) < STALE_MS) return true;
   rmSync(join(folder, name), { force: true });
   return false;
 }

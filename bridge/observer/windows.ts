@@ -3,10 +3,10 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { parseJson } from "../../protocol/parse.ts";
+import { processExists } from "../agents/pid.ts";
 import { request } from "../http.ts";
 import { listState, readState, writeState } from "../state/files.ts";
 import { WindowReport } from "./inspection.ts";
-import { isRunning } from "./lock.ts";
 
 const Listed = z.object({ pid: z.int().min(1), port: z.int(), token: z.string() });
 
@@ -41,7 +41,7 @@ function live(home: string): (z.infer<typeof Listed> & { file: string })[] {
   return listState(folderOf(home)).flatMap((file) => {
     try {
       const listed = readState(Listed, file);
-      return listed && isRunning(listed.pid) ? [{ ...listed, file }] : [];
+      return listed && processExists(listed.pid) ? [{ ...listed, file }] : [];
     } catch {
       // Each window writes its own anew at every start.
       return [];

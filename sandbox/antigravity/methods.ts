@@ -3,7 +3,7 @@ import type { Agent, Role, View } from "./agent.ts";
 import { decodeVariant, isSchemaOnly } from "./answers.ts";
 import { compact, jsonObject, type JsonObject } from "./json.ts";
 import { availableModels, userStatus } from "./models.ts";
-import { pageOf, runStatus, summariesOf } from "./reading.ts";
+import { pageOf, summariesOf } from "./reading.ts";
 import { variantOf, type Step } from "./steps.ts";
 import { decode, enumOf, fileUri, HangUp, RpcError, text, timestamp, uint32 } from "./wire.ts";
 import { sendMessage, startCascade } from "./writing.ts";
@@ -60,16 +60,6 @@ const methods: Record<string, Method> = {
   GetAllCascadeTrajectories: (agent, role) => ({
     trajectorySummaries: summariesOf(agent.views(role), agent.switches),
   }),
-
-  GetCascadeTrajectory: (agent, role, body) => {
-    const view = targetOf(agent, role, body);
-    const { id, trajectoryId } = view.conversation;
-    return {
-      trajectory: { trajectoryId, cascadeId: id, steps: stepsFrom(agent, view, body, 0) },
-      status: runStatus(view),
-      numTotalSteps: view.slots.length || undefined,
-    };
-  },
 
   GetCascadeTrajectorySteps: (agent, role, body) => ({
     steps: stepsFrom(agent, targetOf(agent, role, body), body, decode(offset, body).stepOffset),

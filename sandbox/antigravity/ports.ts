@@ -2,18 +2,11 @@ import { once } from "node:events";
 import { createServer as createHttpServer, type RequestListener } from "node:http";
 import { createServer as createHttpsServer } from "node:https";
 import { createServer, type Server, type Socket } from "node:net";
-import * as z from "zod";
-import { selfSignedCertificate } from "./certificate.ts";
+import { selfSignedCertificate } from "../certificate.ts";
+import { bindToLoopback } from "../loopback.ts";
 
 const TLS_HANDSHAKE = 0x16;
 const NOT_TLS = "HTTP/1.0 400 Bad Request\r\n\r\nClient sent an HTTP request to an HTTPS server.\n";
-
-const address = z.object({ port: z.number() });
-
-export async function listenOnLoopback(server: Server): Promise<number> {
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return address.parse(server.address()).port;
-}
 
 /** A group of loopback listeners that go down together, as those of a process do. */
 export class Ports {
@@ -60,6 +53,6 @@ export class Ports {
       socket.on("error", () => socket.destroy());
       socket.once("close", () => this.#sockets.delete(socket));
     });
-    return listenOnLoopback(server);
+    return bindToLoopback(server);
   }
 }

@@ -3,9 +3,9 @@ import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { createServer, type Server } from "node:net";
 import { join } from "node:path";
+import { bindToLoopback } from "../loopback.ts";
 import { executableOf, flagsOf, portsOf, writeDaemonFile } from "./footprint.ts";
 import type { Antigravity } from "./index.ts";
-import { listenOnLoopback } from "./ports.ts";
 
 export interface AntigravityProcess {
   pid: number;
@@ -46,7 +46,7 @@ export async function spawnAntigravityProcess(
   const front = (target: number): Promise<number> => {
     const server = createServer();
     listeners.push({ server, target });
-    return listenOnLoopback(server);
+    return bindToLoopback(server);
   };
   const { main } = sim;
   const footprint = {

@@ -2,8 +2,8 @@ import { createServer } from "node:http";
 import { connect, type Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { TLSSocket } from "node:tls";
-import { selfSignedCertificate } from "../antigravity/certificate.ts";
-import { listenOnLoopback } from "../discord/loopback.ts";
+import { selfSignedCertificate } from "../certificate.ts";
+import { listenOnLoopback } from "../loopback.ts";
 
 export interface Edge {
   /** What to put in `HTTPS_PROXY`. */
@@ -56,7 +56,7 @@ export async function startEdge(host: string, portOf: () => number | undefined):
     });
   });
 
-  const { port, close } = await listenOnLoopback(server, 0);
+  const { port, close } = await listenOnLoopback(server);
   const edge: Edge = {
     proxyUrl: `http://127.0.0.1:${port}`,
     certificate: identity.cert,

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { createServer, type IncomingMessage } from "node:http";
 import { buffer } from "node:stream/consumers";
-import { listenOnLoopback } from "../discord/loopback.ts";
+import { listenOnLoopback } from "../loopback.ts";
 import { startEdge, type Edge } from "./edge.ts";
 import { ApiError } from "./errors.ts";
 import { routesOf, type Account } from "./routes.ts";
@@ -98,7 +98,7 @@ export async function startCloudflare(
       },
     );
   });
-  const api = await listenOnLoopback(server, 0);
+  const api = await listenOnLoopback(server);
   const cloudflare: Cloudflare = {
     apiBase: `http://127.0.0.1:${api.port}${PREFIX}`,
     token: `dummy-${randomBytes(16).toString("hex")}`,

@@ -1,4 +1,5 @@
 import { createServer } from "node:http";
+import { listenOnLoopback } from "../loopback.ts";
 import { adminActions } from "./admin.ts";
 import type { AdminActions } from "./admin.ts";
 import { FILES_PREFIX, findAttachment, serveFile } from "./files.ts";
@@ -8,7 +9,6 @@ import { send, Signer, verifyEndpoint } from "./interactions/endpoint.ts";
 import type { PostOptions } from "./interactions/endpoint.ts";
 import { userActions } from "./interactions/user-actions.ts";
 import type { UserActions } from "./interactions/user-actions.ts";
-import { listenOnLoopback } from "./loopback.ts";
 import { can } from "./permissions.ts";
 import { Api, API_PREFIX } from "./rest/api.ts";
 import { application } from "./rest/application-routes.ts";
@@ -110,7 +110,7 @@ export async function startDiscord(options: DiscordOptions = {}): Promise<Discor
   });
   // Closing an idle socket just as the bot reuses it would be a fault that nobody injected.
   server.keepAliveTimeout = 0;
-  const { port, close } = await listenOnLoopback(server, 0);
+  const { port, close } = await listenOnLoopback(server);
   world.origin = `http://127.0.0.1:${port}`;
 
   return {

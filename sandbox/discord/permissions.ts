@@ -3,7 +3,6 @@ import type { Channel, World } from "./world.ts";
 
 const BITS = {
   MANAGE_CHANNELS: 4n,
-  ADD_REACTIONS: 6n,
   VIEW_CHANNEL: 10n,
   SEND_MESSAGES: 11n,
   MANAGE_MESSAGES: 13n,
@@ -13,9 +12,7 @@ const BITS = {
   MANAGE_ROLES: 28n,
   MANAGE_THREADS: 34n,
   CREATE_PUBLIC_THREADS: 35n,
-  CREATE_PRIVATE_THREADS: 36n,
   SEND_MESSAGES_IN_THREADS: 38n,
-  PIN_MESSAGES: 51n,
 };
 
 export type Permission = keyof typeof BITS;

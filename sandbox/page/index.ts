@@ -5,7 +5,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import type { Discord } from "../discord/index.ts";
-import { listenOnLoopback } from "../discord/loopback.ts";
+import { listenOnLoopback } from "../loopback.ts";
 import { Actions } from "./actions.ts";
 import { MAX_UPLOAD_BYTES, pageAction } from "./contract.ts";
 import { streamState } from "./feed.ts";
@@ -20,8 +20,6 @@ export interface PageOptions {
   discord: Discord;
   /** The folder that holds the built index.html, main.js and style.css. */
   assets: string;
-  /** A free one, unless given. */
-  port?: number;
 }
 
 export interface Page {
@@ -66,7 +64,7 @@ async function act(actions: Actions, request: IncomingMessage, maxBytes: number)
 }
 
 /** Serves the stand-in's web page on loopback. */
-export async function startPage({ discord, assets, port = 0 }: PageOptions): Promise<Page> {
+export async function startPage({ discord, assets }: PageOptions): Promise<Page> {
   const [html, script, style] = await Promise.all([
     loadAsset(assets, "index.html", "text/html"),
     loadAsset(assets, "main.js", "text/javascript"),
@@ -108,6 +106,6 @@ export async function startPage({ discord, assets, port = 0 }: PageOptions): Pro
   const server = createServer((request, response) => {
     serve(request, response).catch(() => response.destroy());
   });
-  const listener = await listenOnLoopback(server, port);
+  const listener = await listenOnLoopback(server);
   return { url: `http://127.0.0.1:${listener.port}/?token=${token}`, close: listener.close };
 }

@@ -4,7 +4,7 @@ import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { startDiscord } from "../../sandbox/discord/index.ts";
 import type { DiscordOptions } from "../../sandbox/discord/index.ts";
-import { listenOnLoopback } from "../../sandbox/discord/loopback.ts";
+import { listenOnLoopback } from "../../sandbox/loopback.ts";
 
 export const button = (label: string, custom_id = label) => ({
   type: 2,
@@ -84,7 +84,7 @@ export async function startRig(options?: DiscordOptions) {
         .end(JSON.stringify(answer));
     });
   });
-  const endpoint = await listenOnLoopback(server, 0);
+  const endpoint = await listenOnLoopback(server);
   onTestFinished(endpoint.close);
   const endpointUrl = `http://127.0.0.1:${endpoint.port}/`;
   await discord.setInteractionsUrl(endpointUrl);

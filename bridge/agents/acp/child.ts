@@ -1,7 +1,7 @@
 import { spawn, spawnSync, type ChildProcessWithoutNullStreams } from "node:child_process";
-import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { CHILD_MARK, type PartContext } from "../description.ts";
+import { systemProgram } from "../programs.ts";
 
 const WINDOWS = process.platform === "win32";
 const GRACE_MS = 2000;
@@ -107,6 +107,6 @@ function descendantsOf(root: number): number[] {
 }
 
 function endTreeOnWindows(pid: number): void {
-  const taskkill = join(process.env.SystemRoot ?? "C:\\Windows", "System32", "taskkill.exe");
+  const taskkill = systemProgram("taskkill.exe");
   spawnSync(taskkill, ["/pid", String(pid), "/T", "/F"], { windowsHide: true, timeout: TOOL_MS });
 }

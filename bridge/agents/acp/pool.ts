@@ -1,6 +1,6 @@
 import { MINUTE_MS, SECOND_MS } from "../../../protocol/limits.ts";
 
-export const BOUNDS = {
+const BOUNDS = {
   /** For all of a bridge's agents and workspaces together. Each takes a few hundred MB. */
   children: 6,
   /** A child that has nothing to do is ended, and its session is loaded again when needed. */

@@ -6,6 +6,7 @@ import { EVENTS } from "../../../protocol/conversation.ts";
 import { LIMITS, SECOND_MS } from "../../../protocol/limits.ts";
 import { listState, pruneState, readState, writeState } from "../../state/files.ts";
 import type { PartContext } from "../description.ts";
+import { isOwnProcess } from "../pid.ts";
 
 const Stored = z.object({
   /** The agent's own id. Unset until the first prompt, since an empty session cannot be loaded. */
@@ -58,10 +59,6 @@ export class Records {
 export function hasChild({ child }: Stored): boolean {
   const startedUpAt = Date.now() - uptime() * SECOND_MS;
   if (!child || child.at < startedUpAt) return false;
-  try {
-    // One id may have passed to a stranger, but hardly both.
-    return process.kill(child.pid, 0) && process.kill(child.bridge, 0);
-  } catch {
-    return false;
-  }
+  // One id may have passed to a stranger, but hardly both.
+  return isOwnProcess(child.pid) && isOwnProcess(child.bridge);
 }

@@ -3,28 +3,17 @@ import { messageOf } from "../../../protocol/parse.ts";
 import { Backoff } from "../../backoff.ts";
 import { coalesce } from "../../coalesce.ts";
 import { Timer } from "../../timer.ts";
-import type { AdapterContext, Source, Wait } from "../adapter.ts";
-import { deskPrompt, promptOf, type Prompt } from "./prompt.ts";
+import type { Source } from "../adapter.ts";
 import type { Streamed } from "./rpc.ts";
+import { StepWaits, type StepWaitsContext } from "./step-waits.ts";
 import { readPageOrGap } from "./steps.ts";
 import { Subscription } from "./subscription.ts";
 import { Follower, type FollowerContext } from "./turns/follower.ts";
 import { isTold } from "./turns/notes.ts";
 import type { TurnId } from "./turns/turn-id.ts";
-import { formatWaitId, stepWaitOf, type StepWait } from "./wait-id.ts";
-import {
-  BLANK_STEP,
-  WAITING,
-  isRunning,
-  isUnfinished,
-  isWaiting,
-  StateUpdate,
-  type Step,
-  type Summary,
-} from "./wire.ts";
+import { isRunning, isUnfinished, StateUpdate, type Step, type Summary } from "./wire.ts";
 
-export interface ConversationContext
-  extends Pick<AdapterContext, "folder" | "onWaiting">, FollowerContext {
+export interface ConversationContext extends StepWaitsContext, FollowerContext {
   missingStreams: Set<Streamed>;
   /** A read ended, well or badly. */
   onRead(worked: boolean): void;
@@ -38,15 +27,11 @@ const RECENT_STEPS = 50;
 const HIDDEN =
   "A step of a running conversation cannot be read, so a request may be waiting at the desk.";
 
-/**
- * Reads one conversation's steps, and finds those that wait. A stream only says where to look: its
- * steps are slimmer than a read's, and a card must be built from the account that is checked later.
- */
+/** Decides when to read one conversation's steps, and from where. A stream only says where to look. */
 export class Conversation {
   problem: string | undefined;
   readonly follower: Follower;
-  /** The stream's copy of each step that has waited, for when reads fail. */
-  private readonly hints = new Map<number, Step>();
+  readonly waits: StepWaits;
   private readonly scan = coalesce(() => this.scanNow());
   private readonly timer = new Timer();
   private readonly growing = new Timer();
@@ -55,13 +40,9 @@ export class Conversation {
   private stream: Subscription<StateUpdate> | undefined;
   private streamRunning = false;
   private streamLength = 0;
-  /** The wait last seen at each index. */
-  readonly seen = new Map<number, Wait>();
   private readonly unfinished = new Set<number>();
   /** Unfinished steps far back that are due a look, each without all that came after it. */
   private readonly behind = new Set<number>();
-  /** Steps that could not be read, and that the agent may be waiting on. */
-  private readonly gaps = new Set<number>();
   /** The first index that has not been read. */
   private end: number;
   /** Where the next scan must start, at the latest. */
@@ -77,6 +58,7 @@ export class Conversation {
   ) {
     const { lastUserInputStepIndex, stepCount } = summary;
     this.end = Math.max(0, Math.min(lastUserInputStepIndex, stepCount - FIRST_STEPS));
+    this.waits = new StepWaits(this, context);
     this.follower = new Follower(this, context);
     this.update(summary, folders);
     if (!summary.running && this.follower.from < stepCount) {
@@ -114,7 +96,7 @@ export class Conversation {
       prompted || moved || summary.status !== before.status || summary.running !== before.running;
     news ||= summary.title !== before.title && this.stream !== undefined;
     for (const { stepIndex } of summary.waitingSteps) {
-      if (this.seen.has(stepIndex)) continue;
+      if (this.waits.seen.has(stepIndex)) continue;
       this.mark(stepIndex);
       news ||= !before.waitingSteps.some((listed) => listed.stepIndex === stepIndex);
     }
@@ -138,16 +120,6 @@ export class Conversation {
     );
   }
 
-  waitOf(wait: StepWait, { ask }: Prompt): Wait {
-    return { ...this.source, wait: formatWaitId(wait), ask };
-  }
-
-  /** What is known of a step that cannot be read. */
-  hintAt(index: number): Step | undefined {
-    const listed = this.summary.waitingSteps.find(({ stepIndex }) => stepIndex === index);
-    return this.hints.get(index) ?? (listed && { ...(listed.step ?? BLANK_STEP), status: WAITING });
-  }
-
   stop(): void {
     this.stopped = true;
     for (const part of [this.timer, this.growing, this.follower]) part.stop();
@@ -157,7 +129,7 @@ export class Conversation {
   /** Stops, and has its waits looked into. */
   abandon(): void {
     this.stop();
-    for (const index of this.seen.keys()) this.see(index, undefined);
+    this.waits.abandon();
     for (const wait of this.follower.standing)
       this.context.onMissing({ conversation: this.id, wait });
   }
@@ -173,7 +145,7 @@ export class Conversation {
       onChange: () => {
         if (!this.stream?.live) {
           [this.streamRunning, this.streamLength] = [false, 0];
-          for (const [index, hint] of this.hints) if (isWaiting(hint)) this.hints.delete(index);
+          this.waits.streamLost();
         }
         this.scanAll();
       },
@@ -188,16 +160,13 @@ export class Conversation {
     if (totalLength !== undefined && totalLength < this.end) this.mark(totalLength);
     for (const [position, index] of indices.entries()) {
       const step = steps[position];
-      const matters = isWaiting(step) || this.seen.has(index) || this.hints.has(index);
-      if (step && matters) this.hints.set(index, step);
-      if (!step || matters) this.mark(index);
+      if (!step || this.waits.hear(index, step)) this.mark(index);
       // Of what the stream shows to be finished, only what is told needs reading.
       if (step && this.follower.wants(index)) {
         if (isUnfinished(step)) this.scanSoon();
         else if (isTold(step) || this.unfinished.has(index)) this.mark(index);
       }
-      if (step && isUnfinished(step)) this.unfinished.add(index);
-      else this.unfinished.delete(index);
+      this.track(index, step);
       if (index === this.end) this.end += 1;
     }
     if (this.streamRunning !== wasRunning) this.scanAll();
@@ -223,8 +192,8 @@ export class Conversation {
       if (index >= this.end - RECENT_STEPS) this.mark(index);
       else if (index >= since) this.behind.add(index);
     }
-    for (const index of this.seen.keys()) this.mark(index);
-    if (since === 0) for (const index of this.gaps) this.mark(index);
+    for (const index of this.waits.seen.keys()) this.mark(index);
+    if (since === 0) for (const index of this.waits.gaps) this.mark(index);
     this.mark(this.end);
     void this.scan();
   }
@@ -258,7 +227,6 @@ export class Conversation {
       if (index >= from) continue;
       const page = await readPageOrGap(this.context.rpc, this.id, index);
       if (this.stopped || page.length === 0) continue;
-      this.follower.take(index, page[0]);
       this.take(index, page[0]);
     }
   }
@@ -270,7 +238,6 @@ export class Conversation {
       const page = await readPageOrGap(this.context.rpc, this.id, index);
       if (this.stopped) return;
       for (const step of page) {
-        this.follower.take(index, step);
         this.take(index, step);
         lastIsUnreadable = step === undefined;
         index += 1;
@@ -280,52 +247,28 @@ export class Conversation {
       if (page.length === 0 || (!lastIsUnreadable && index === known)) break;
     }
     if (this.from >= index) {
-      const past = [...this.seen.keys(), ...this.unfinished, ...this.gaps].filter(
+      const past = [...this.waits.seen.keys(), ...this.unfinished, ...this.waits.gaps].filter(
         (known) => known >= index,
       );
-      for (const later of past) this.take(later, undefined, false);
+      for (const later of past) {
+        this.unfinished.delete(later);
+        this.waits.drop(later);
+      }
     }
     this.end = index;
-    if (!this.running) this.gaps.clear();
-    this.problem = this.gaps.size > 0 ? HIDDEN : undefined;
+    if (!this.running) this.waits.gaps.clear();
+    this.problem = this.waits.gaps.size > 0 ? HIDDEN : undefined;
   }
 
-  private take(index: number, step: Step | undefined, exists = true): void {
-    const { trajectoryId } = this.summary;
-    const { folder } = this.context;
+  private take(index: number, step: Step | undefined): void {
+    this.follower.take(index, step);
+    this.track(index, step);
+    this.waits.take(index, step);
+  }
+
+  private track(index: number, step: Step | undefined): void {
     if (step && isUnfinished(step)) this.unfinished.add(index);
     else this.unfinished.delete(index);
-    if (!exists || (step && !isUnfinished(step))) this.hints.delete(index);
-
-    if (step || !exists) this.gaps.delete(index);
-    else this.gaps.add(index);
-    // The model is asked again only once the steps before have stopped waiting.
-    if (step && "plannerResponse" in step) {
-      for (const gap of this.gaps) if (gap < index) this.gaps.delete(gap);
-    }
-
-    const hint = step || !exists ? undefined : this.hintAt(index);
-    if (this.running && isWaiting(step)) {
-      const wait = stepWaitOf(trajectoryId, index, step);
-      this.see(index, this.waitOf(wait, promptOf(step, wait, folder)));
-    } else if (this.running && isWaiting(hint)) {
-      // A card made while the step could still be read says more than this one would.
-      if (this.seen.has(index)) return;
-      const prompt = deskPrompt(folder, "", "The step is too large or damaged to be read.");
-      this.see(index, this.waitOf(stepWaitOf(trajectoryId, index, hint), prompt));
-    } else {
-      this.see(index, undefined);
-    }
-  }
-
-  private see(index: number, wait: Wait | undefined): void {
-    const before = this.seen.get(index)?.wait;
-    if (wait) this.seen.set(index, wait);
-    else this.seen.delete(index);
-    if (before !== undefined && before !== wait?.wait) {
-      this.context.onMissing({ conversation: this.id, wait: before });
-    }
-    if (wait) this.context.onWaiting(wait);
   }
 
   private plan(): void {
@@ -338,7 +281,7 @@ export class Conversation {
     } else if (this.stream?.live) {
       this.timer.set(pace.safetyMs, () => this.scanAll());
     } else {
-      const onlyWaits = this.seen.size > 0 && this.seen.size === this.unfinished.size;
+      const onlyWaits = this.waits.seen.size > 0 && this.waits.seen.size === this.unfinished.size;
       this.polls += 1;
       const since = this.polls % 10 === 0 ? 0 : this.end - RECENT_STEPS;
       this.timer.set(onlyWaits ? pace.waitingStepsMs : pace.stepsMs, () => this.scanAll(since));

@@ -3,14 +3,14 @@ import type { Meaning } from "../../../protocol/request.ts";
 import type { Ending } from "../adapter.ts";
 import { questionEnding } from "./question.ts";
 import type { StepWait } from "./wait-id.ts";
-import { statusOf, type Step } from "./wire.ts";
+import { Bag, statusOf, type Step } from "./wire.ts";
 
 const Answer = z.object({
   allow: z.boolean().default(false),
   confirm: z.boolean().default(false),
   scope: z.string().default(""),
 });
-const StepError = z.record(z.string(), z.unknown()).catch({});
+const StepError = Bag.catch({});
 const Rejected = z.object({ runCommand: z.object({ userRejected: z.literal(true) }) });
 
 /** Variants whose answer is neither a yes nor a no. */

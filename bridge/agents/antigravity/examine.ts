@@ -13,7 +13,7 @@ import { samePath, uriToPath } from "./paths.ts";
 import { Rpc, type Streamed } from "./rpc.ts";
 import { isBadStep } from "./steps.ts";
 import { isMissing } from "./subscription.ts";
-import { KnownStep, StateUpdate, SummaryList, SummaryUpdate, type Summary } from "./wire.ts";
+import { Bag, KnownStep, StateUpdate, SummaryList, SummaryUpdate, type Summary } from "./wire.ts";
 
 const CONVERSATIONS = 3;
 const STEPS = 100;
@@ -22,7 +22,6 @@ const MAX_SHAPES = 200;
 const CHANGED =
   "Antigravity may have changed. Update Gravity Relay, and if that does not help, send us the file from `gravity-relay doctor --report`.";
 
-const Raw = z.record(z.string(), z.unknown());
 const RawSteps = z.looseObject({ steps: z.array(z.unknown()).default([]) });
 
 export async function examine(
@@ -86,7 +85,7 @@ class Visit {
 
   /** This folder's latest conversations. */
   private async list(): Promise<[string, Summary][]> {
-    const raw = await this.rpc.read("GetAllCascadeTrajectories", {}, Raw);
+    const raw = await this.rpc.read("GetAllCascadeTrajectories", {}, Bag);
     this.note("GetAllCascadeTrajectories", raw);
     const list = SummaryList.safeParse(raw).data?.trajectorySummaries;
     if (!list || (Object.keys(raw).length > 0 && !("trajectorySummaries" in raw))) {

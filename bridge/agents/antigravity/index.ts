@@ -29,7 +29,7 @@ import { examine } from "./examine.ts";
 import { GONE, lookAfter, lookAt } from "./look.ts";
 import { prepare, verify } from "./orders/index.ts";
 import { listModels } from "./orders/models.ts";
-import { NO_CONVERSATION } from "./orders/results.ts";
+import { NO_CONVERSATION } from "./orders/texts.ts";
 import { PACE, type Pace } from "./pace.ts";
 import { Rpc } from "./rpc.ts";
 import { LanguageServer, type Setting } from "./server.ts";

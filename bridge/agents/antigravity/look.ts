@@ -48,7 +48,7 @@ export async function lookAt(
   const prompt = promptOf(step, wait, server.folder);
   return {
     kind: "waiting",
-    wait: conversation.waitOf(wait, prompt),
+    wait: conversation.waits.waitOf(wait, prompt),
     answer: (reply) => {
       const { trajectory: trajectoryId, index: stepIndex, variant } = wait;
       const interaction = { trajectoryId, stepIndex, [variant]: prompt.reply(reply) };
@@ -85,10 +85,10 @@ function absent(server: LanguageServer): Sighting {
 
 /** A command's own output can make its step unreadable, and the stream's copy is then all we have. */
 function withoutStep(conversation: Conversation, wait: StepWait): Sighting {
-  const hint = conversation.hintAt(wait.index);
+  const hint = conversation.waits.hintAt(wait.index);
   if (hint && !isWaiting(hint)) return { kind: "ended", ending: endingOf(wait, hint) };
   if (!conversation.running) return GONE;
-  const seen = conversation.seen.get(wait.index);
+  const seen = conversation.waits.seen.get(wait.index);
   if (seen?.wait === formatWaitId(wait) && seen.ask.kind === "desk") {
     const detail = "it can be answered only at the desk";
     return { kind: "waiting", wait: seen, answer: async () => ({ kind: "refused", detail }) };

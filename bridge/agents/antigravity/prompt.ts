@@ -7,7 +7,7 @@ import { uriToPath } from "./paths.ts";
 import { questionPrompt } from "./question.ts";
 import { detailsOf, type Details } from "./step-details.ts";
 import type { StepWait } from "./wait-id.ts";
-import type { Step } from "./wire.ts";
+import { text, type Step } from "./wire.ts";
 
 export interface Prompt {
   ask: Ask;
@@ -23,7 +23,6 @@ const ONCE: Choice = { id: "once", meaning: "allow_once" };
 const CONVERSATION: Choice = { id: "conversation", meaning: "allow_longer" };
 const DENY: Choice = { id: "deny", meaning: "deny" };
 
-const text = z.string().default("");
 const Permission = z.object({
   resource: z.object({ action: text, target: text }).prefault({}),
   reason: text,

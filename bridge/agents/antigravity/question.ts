@@ -2,11 +2,11 @@ import * as z from "zod";
 import type { Answer, Choice } from "../../../protocol/request.ts";
 import type { Ending } from "../adapter.ts";
 import type { Prompt } from "./prompt.ts";
+import { text } from "./wire.ts";
 
 const ANSWER: Choice = { id: "answer", meaning: "option" };
 const SKIP: Choice = { id: "skip", meaning: "deny" };
 
-const text = z.string().default("");
 const Asked = z.object({
   questions: z
     .array(

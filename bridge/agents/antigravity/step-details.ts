@@ -1,10 +1,8 @@
 import * as z from "zod";
 import { parseJson } from "../../../protocol/parse.ts";
-import type { Step } from "./wire.ts";
+import { Bag, text, type Step } from "./wire.ts";
 
-const text = z.string().default("");
 const ToolCall = z.object({ name: text, argumentsJson: text }).prefault({});
-const Bag = z.record(z.string(), z.unknown());
 
 const Shown = z.object({
   metadata: z.object({ toolCall: ToolCall }),

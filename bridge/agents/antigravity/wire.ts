@@ -1,9 +1,9 @@
 // Protobuf JSON leaves out zero, false and empty values, so nearly every field has a default.
 import * as z from "zod";
 
-const text = z.string().default("");
+export const text = z.string().default("");
 const index = z.int().min(0).default(0);
-const Bag = z.record(z.string(), z.unknown());
+export const Bag = z.record(z.string(), z.unknown());
 
 /** Enough to tell whether a step waits, and which wait it is. The rest is parsed when it does. */
 export const Step = z.looseObject({

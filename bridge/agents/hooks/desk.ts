@@ -5,17 +5,25 @@ import { messageOf, parseValue } from "../../../protocol/parse.ts";
 import { Id } from "../../../protocol/request.ts";
 import { SPANS_OFF_FOLDER } from "../../commands/queries.ts";
 import { Folders, realFolder } from "../../state/folders.ts";
-import type { Health, Order, Prepared, Sighting, WaitId } from "../adapter.ts";
+import {
+  declined,
+  type Health,
+  type Order,
+  type Prepared,
+  type Sighting,
+  type WaitId,
+} from "../adapter.ts";
 import type { DeskPart, PartContext } from "../description.ts";
-import { agentAbove, exists } from "../terminal/process.ts";
+import { isInside } from "../inside.ts";
+import { processExists } from "../pid.ts";
+import { agentAbove } from "../terminal/process.ts";
 import { digestOf, Records, type Terminal } from "../terminal/records.ts";
 import { Pane, paneIdOf } from "../terminal/tmux.ts";
 import type { HookCall } from "./hook-call.ts";
 import type { Heard, Hooks, Signal } from "./hooks.ts";
 import { Listener } from "./listener.ts";
-import { declined, preparePrompt, prepareStop } from "./orders.ts";
+import { preparePrompt, prepareStop } from "./orders.ts";
 import { Session, titleOf, type DeskContext } from "./session.ts";
-import { isInside } from "./wire.ts";
 
 /** How long a hook that outlasted its bridge has to find this one. */
 const RETURN_MS = 5 * SECOND_MS;
@@ -102,7 +110,7 @@ export class Desk implements DeskPart {
     const now = Date.now();
     for (const [id, at] of this.missed) if (now - at > HOUR_MS) this.missed.delete(id);
     const pid = Number.parseInt(wait);
-    if (!(pid > 0 && exists(pid))) return false;
+    if (!(pid > 0 && processExists(pid))) return false;
     const since = this.missed.get(wait) ?? now;
     this.missed.set(wait, since);
     return now - since < RETURN_MS;

@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { SECOND_MS } from "../../../protocol/limits.ts";
 import { parseJson } from "../../../protocol/parse.ts";
-import { exists } from "../terminal/process.ts";
+import { processExists } from "../pid.ts";
 import { HelloLine, HookCall } from "./hook-call.ts";
 import { addressFolder, MAX_INPUT_BYTES, type Address } from "./wire.ts";
 
@@ -86,7 +86,7 @@ export class Listener {
 function sweep(notes: string): void {
   for (const name of readdirSync(notes)) {
     const pid = Number(name.split(".").at(-3));
-    if (pid > 0 && !exists(pid)) rmSync(join(notes, name), { force: true });
+    if (pid > 0 && !processExists(pid)) rmSync(join(notes, name), { force: true });
   }
 }
 

@@ -4,7 +4,7 @@ import { setTimeout as pause } from "node:timers/promises";
 import type { CommandResult } from "../../../protocol/conversation.ts";
 import { SECOND_MS } from "../../../protocol/limits.ts";
 import { messageOf } from "../../../protocol/parse.ts";
-import type { Prepared, PromptOrder } from "../adapter.ts";
+import { declined, type Prepared, type PromptOrder } from "../adapter.ts";
 import { findProgram } from "../programs.ts";
 import { Pane, type View } from "../terminal/tmux.ts";
 import type { Glance } from "./hooks.ts";
@@ -182,8 +182,4 @@ async function soon(holds: () => boolean | Promise<boolean>, withinMs: number): 
 
 function failed(detail: string): CommandResult {
   return { result: "failed", detail };
-}
-
-export function declined(detail: string, skipped?: CommandResult["skipped"]): Prepared {
-  return { kind: "declined", result: { ...failed(detail), skipped } };
 }

@@ -1,5 +1,5 @@
 // What a hook and a bridge say to each other, as lines of JSON. A hook loads this, so it stays light.
-import { isAbsolute, join, relative, sep } from "node:path";
+import { join } from "node:path";
 
 /** An installed hook may be older than the bridge, so fields are only ever added. */
 export const WIRE = 1;
@@ -50,9 +50,4 @@ export function hooksFolder(stateHome: string): string {
 /** A note's name is `<agent>.<time>.<process id>.<random>.json`, so the oldest sorts first. */
 export function addressFolder(stateHome: string): string {
   return join(hooksFolder(stateHome), "bridges");
-}
-
-export function isInside(folder: string, path: string): boolean {
-  const inner = relative(folder, path);
-  return inner.split(sep)[0] !== ".." && !isAbsolute(inner);
 }

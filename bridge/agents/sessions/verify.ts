@@ -1,7 +1,8 @@
-import { isAbsolute, relative, sep } from "node:path";
+import { isAbsolute } from "node:path";
 import { messageOf } from "../../../protocol/parse.ts";
 import { realFolder } from "../../state/folders.ts";
 import type { Description, User } from "../description.ts";
+import { isInside } from "../inside.ts";
 
 export type Verdict =
   | { belongs: "yes"; folder: string }
@@ -25,14 +26,9 @@ export async function verifySession(
     if (first === undefined || !folders.every((folder) => isAbsolute(folder))) {
       throw new Error(`${agent.name} recorded no folder for it.`);
     }
-    const inside = folders.every((folder) => isWithin(workspace, folder));
+    const inside = folders.every((folder) => isInside(realFolder(workspace), realFolder(folder)));
     return inside ? { belongs: "yes", folder: realFolder(first) } : { belongs: "no" };
   } catch (error) {
     return { belongs: "unknown", reason: messageOf(error) };
   }
-}
-
-function isWithin(workspace: string, folder: string): boolean {
-  const path = relative(realFolder(workspace), realFolder(folder));
-  return path.split(sep)[0] !== ".." && !isAbsolute(path);
 }

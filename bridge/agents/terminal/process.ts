@@ -3,7 +3,6 @@ import { readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { promisify } from "node:util";
 import * as z from "zod";
-import { hasCode } from "../../state/files.ts";
 
 /** With its start time, since process ids are used again. */
 export const ProcessId = z.object({ pid: z.int(), started: z.string() });
@@ -44,14 +43,6 @@ export async function agentAbove(parent: number): Promise<ProcessId | undefined>
 export async function stillRunning({ pid, started }: ProcessId): Promise<Process | undefined> {
   const found = await processOf(pid);
   return found?.started === started ? found : undefined;
-}
-
-export function exists(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return hasCode(error, "EPERM");
-  }
 }
 
 function fromProc(stat: string): Process | undefined {

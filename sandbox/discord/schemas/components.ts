@@ -91,7 +91,7 @@ const row = z.strictObject({
 export type Row = z.output<typeof row>;
 export type Control = Row["components"][number];
 
-export function customIdOf(control: Control): string | undefined {
+function customIdOf(control: Control): string | undefined {
   return "custom_id" in control ? control.custom_id : undefined;
 }
 

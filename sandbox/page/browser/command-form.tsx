@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { CommandView, FieldView } from "../contract.ts";
-import { Failure, Field, Labelled, valuesOf } from "./fields.tsx";
+import { Failure, Field, FormButtons, Labelled, valuesOf } from "./fields.tsx";
 import { GrowingText } from "./growing-text.tsx";
 import { useInteraction } from "./session.ts";
 import { SuggestingInput } from "./suggestions.tsx";
@@ -69,14 +69,7 @@ export function CommandForm({ command, channelId, onClose }: Props): VNode {
       </p>
       {command.fields.length > 0 && <div class="command-fields">{command.fields.map(draw)}</div>}
       <Failure reason={failure} />
-      <footer>
-        <button type="button" class="button" onClick={onClose}>
-          Cancel
-        </button>
-        <button type="submit" class="button primary" aria-busy={pending !== undefined}>
-          Run
-        </button>
-      </footer>
+      <FormButtons submit="Run" busy={pending !== undefined} onCancel={onClose} />
     </form>
   );
 }

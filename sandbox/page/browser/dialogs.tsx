@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { FormView } from "../contract.ts";
-import { Failure, Field, valuesOf } from "./fields.tsx";
+import { Failure, Field, FormButtons, valuesOf } from "./fields.tsx";
 import { Icon } from "./icons.tsx";
 import { diffLines, Markdown } from "./markdown.tsx";
 import { fetchFile } from "./server.ts";
@@ -44,14 +44,7 @@ export function FormDialog({ form, onClose }: Closable & { form: FormView }): VN
           typeof part === "string" ? <Markdown source={part} /> : <Field field={part} />,
         )}
         <Failure reason={failure} />
-        <footer>
-          <button type="button" class="button" onClick={onClose}>
-            Cancel
-          </button>
-          <button type="submit" class="button primary" aria-busy={pending !== undefined}>
-            Submit
-          </button>
-        </footer>
+        <FormButtons submit="Submit" busy={pending !== undefined} onCancel={onClose} />
       </form>
     </Dialog>
   );

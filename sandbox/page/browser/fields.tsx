@@ -60,3 +60,16 @@ export function Failure(props: { reason: string | undefined; title?: string }): 
     </p>
   );
 }
+
+export function FormButtons(props: { submit: string; busy: boolean; onCancel: () => void }): VNode {
+  return (
+    <footer>
+      <button type="button" class="button" onClick={props.onCancel}>
+        Cancel
+      </button>
+      <button type="submit" class="button primary" aria-busy={props.busy}>
+        {props.submit}
+      </button>
+    </footer>
+  );
+}

@@ -1,5 +1,6 @@
 import { release } from "node:os";
 import { resolveHome } from "../../home.ts";
+import { isOwnProcess } from "../../pid.ts";
 import { linuxPorts, linuxProcesses } from "./linux.ts";
 import { macosPorts, macosProcesses } from "./macos.ts";
 import { type Run, runProgram } from "./run.ts";
@@ -13,7 +14,7 @@ export function systemHost(): Host {
   return {
     ...scanner(process.platform, runProgram),
     home: resolveHome(),
-    isAlive,
+    isAlive: isOwnProcess,
     insideWsl: process.platform === "linux" && /microsoft/i.test(release()),
   };
 }
@@ -54,13 +55,4 @@ function shared<T>(read: () => Promise<T>): () => Promise<T> {
     }
     return result;
   };
-}
-
-// Signal 0 is never delivered. It also fails for another user's process, which is not ours either.
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
 }

@@ -1,5 +1,5 @@
-import { win32 } from "node:path";
 import * as z from "zod";
+import { systemProgram } from "../../programs.ts";
 import { outputOf, type Run } from "./run.ts";
 import type { ProcessRow } from "./types.ts";
 
@@ -39,11 +39,6 @@ export async function windowsListeners(run: Run): Promise<{ pid: number; port: n
     pid: Number(pid),
     port: Number(port),
   }));
-}
-
-// Windows looks for a bare name in the working directory first, and an agent can write there.
-function systemProgram(path: string): string {
-  return win32.join(process.env.SystemRoot || "C:\\Windows", "System32", path);
 }
 
 function parseProcesses(output: string): z.infer<typeof Processes> {

@@ -2,14 +2,14 @@ import * as z from "zod";
 import type { CommandResult } from "../../../../protocol/conversation.ts";
 import { messageOf, parseJson } from "../../../../protocol/parse.ts";
 import { Id } from "../../../../protocol/request.ts";
-import type { Order, Prepared } from "../../adapter.ts";
+import { declined, type Order, type Prepared } from "../../adapter.ts";
 import type { Conversation } from "../conversation.ts";
 import { pathToUri } from "../paths.ts";
 import type { LanguageServer } from "../server.ts";
 import { isNotFound } from "../steps.ts";
 import { parseTurnId } from "../turns/turn-id.ts";
 import { preparePrompt, showsPrompt } from "./prompt.ts";
-import { declined, NO_CONVERSATION, OPEN_CONVERSATION } from "./results.ts";
+import { NO_CONVERSATION, OPEN_CONVERSATION } from "./texts.ts";
 
 type Stop = Extract<Order, { kind: "stop" }>;
 

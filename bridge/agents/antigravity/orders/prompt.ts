@@ -1,6 +1,12 @@
 import type { CommandResult } from "../../../../protocol/conversation.ts";
 import { LIMITS } from "../../../../protocol/limits.ts";
-import type { Delivery, Editor, Prepared, PromptOrder } from "../../adapter.ts";
+import {
+  declined,
+  type Delivery,
+  type Editor,
+  type Prepared,
+  type PromptOrder,
+} from "../../adapter.ts";
 import type { LanguageServer } from "../server.ts";
 import { isNotFound, readFrom, readPage } from "../steps.ts";
 import { hasPendingEdits } from "../turns/aftermath.ts";
@@ -8,7 +14,7 @@ import { ATTACHED, noteOf } from "../turns/notes.ts";
 import { turnAt } from "../turns/turn-id.ts";
 import { configFor, modelOf, sendMessage } from "./message.ts";
 import { listModels } from "./models.ts";
-import { declined, NO_CONVERSATION, OPEN_CONVERSATION } from "./results.ts";
+import { NO_CONVERSATION, OPEN_CONVERSATION } from "./texts.ts";
 
 const SEND_PROMPT = "antigravity.sendPromptToAgentPanel";
 

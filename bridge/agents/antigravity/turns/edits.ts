@@ -3,6 +3,7 @@ import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
 import { FILE_HEADERS_ONLY, formatPatch, structuredPatch } from "diff";
 import type { Changes } from "../../../../protocol/request.ts";
 import { realFolder } from "../../../state/folders.ts";
+import { isInside } from "../../inside.ts";
 import { samePath } from "../paths.ts";
 import type { Page } from "../steps.ts";
 import { textAt } from "./artifacts.ts";
@@ -32,9 +33,7 @@ function isUndone({ path, before }: Edit): boolean {
 /** The path within the first of `folders` that holds it, with links followed. */
 export function pathWithin(folders: string[], path: string): string | undefined {
   const real = realFile(path);
-  const inner = folders
-    .map((folder) => relative(folder, real))
-    .findIndex((rest) => !isAbsolute(rest) && rest.split(sep)[0] !== "..");
+  const inner = folders.findIndex((folder) => isInside(folder, real));
   const folder = folders[inner];
   if (folder === undefined || !isAbsolute(path)) return undefined;
   return relative(inner === 0 ? folder : dirname(folder), real).replaceAll(sep, "/");

@@ -3,11 +3,9 @@ import * as z from "zod";
 import type { Failure } from "../../../../protocol/conversation.ts";
 import type { Ran } from "../../../../protocol/request.ts";
 import { uriToPath } from "../paths.ts";
-import { statusOf, type Step } from "../wire.ts";
+import { Bag, statusOf, text, type Step } from "../wire.ts";
 
-const text = z.string().default("");
 const flag = z.boolean().default(false);
-const Bag = z.record(z.string(), z.unknown());
 
 /** Starts each text file that we add to a prompt, so that the prompt itself can be told apart. */
 export const ATTACHED = "\n\n--- Attached file: ";

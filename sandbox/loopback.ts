@@ -1,5 +1,6 @@
 import { once } from "node:events";
-import type { Server } from "node:http";
+import type { Server as HttpServer } from "node:http";
+import type { Server } from "node:net";
 
 export interface Listener {
   port: number;
@@ -7,12 +8,17 @@ export interface Listener {
   close: () => Promise<void>;
 }
 
-export async function listenOnLoopback(server: Server, port: number): Promise<Listener> {
-  await once(server.listen(port, "127.0.0.1"), "listening");
+/** Gives the free port that it took. */
+export async function bindToLoopback(server: Server): Promise<number> {
+  await once(server.listen(0, "127.0.0.1"), "listening");
   const address = server.address();
   if (address === null || typeof address === "string") throw new Error("The server has no port");
+  return address.port;
+}
+
+export async function listenOnLoopback(server: HttpServer): Promise<Listener> {
   return {
-    port: address.port,
+    port: await bindToLoopback(server),
     close: () =>
       new Promise((resolve) => {
         server.close(() => resolve());
