@@ -68,6 +68,19 @@ describe("resolveHome", () => {
   });
 });
 
+it.each([
+  ["claude", "CLAUDE_CONFIG_DIR", "projects"],
+  ["cline", "CLINE_DIR", "data/sessions"],
+  ["codex", "CODEX_HOME", "sessions"],
+  ["gemini", "GEMINI_CLI_HOME", ".gemini/tmp"],
+  ["hermes", "HERMES_HOME", "state.db"],
+])("%s's sessions move with its hooks when %s is set", (id, variable, store) => {
+  const { sessions, hooks } = describedAgent(id);
+  const user = { home: "/home/user", env: { [variable]: "/moved" } };
+  expect(sessions.path(user)).toBe(join("/moved", store));
+  expect(hooks!.settings.path(user)).toMatch(/^\/moved\//);
+});
+
 it("takes no program from a relative folder on the PATH, nor one that cannot be run", async () => {
   const { bin } = await installStandIns(["cline"]);
   writeFileSync(join(bin, "plain"), "");

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import * as z from "zod";
 import type { Failure } from "../../../protocol/conversation.ts";
 import type { Ran } from "../../../protocol/request.ts";
+import type { User } from "../description.ts";
 import type { Finished, Glance, Hooks, Signal, Witness } from "../hooks/hooks.ts";
 import {
   callOf,
@@ -64,8 +65,7 @@ const STOPPED = "Stopped from afar.";
 export const claudeHooks: Hooks = {
   settings: {
     format: "json",
-    path: ({ home, env }) =>
-      join(env.CLAUDE_CONFIG_DIR?.trim() || join(home, ".claude"), "settings.json"),
+    path: (user) => join(folderOf(user), "settings.json"),
     key: "hooks",
     entries: (command) =>
       grouped(command, {
@@ -110,6 +110,10 @@ export const claudeHooks: Hooks = {
     },
   },
 };
+
+export function folderOf({ home, env }: User): string {
+  return env.CLAUDE_CONFIG_DIR?.trim() || join(home, ".claude");
+}
 
 function signalOf(event: z.infer<typeof Event>, payload: unknown, cwd: string): Signal | undefined {
   const { agent_id: subagent, transcript_path: main } = event;

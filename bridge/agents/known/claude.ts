@@ -2,7 +2,7 @@ import { join } from "node:path";
 import * as z from "zod";
 import type { Description } from "../description.ts";
 import { findFile, firstLineLike } from "../sessions/files.ts";
-import { claudeHooks } from "./claude-hooks.ts";
+import { claudeHooks, folderOf } from "./claude-hooks.ts";
 
 const Flags = z
   .object({ replace_all: z.boolean(), dangerouslyDisableSandbox: z.boolean() })
@@ -36,8 +36,7 @@ export const claude: Description = {
     signIn: "Set ANTHROPIC_API_KEY where the bridge runs.",
   },
   sessions: {
-    path: ({ home, env }) =>
-      join(env.CLAUDE_CONFIG_DIR?.trim() || join(home, ".claude"), "projects"),
+    path: (user) => join(folderOf(user), "projects"),
     // A project folder's name is a lossy form of its path, so only the transcript can tell.
     async foldersOf(session, path) {
       const file = await findFile(path, 1, (name) => name === `${session}.jsonl`);

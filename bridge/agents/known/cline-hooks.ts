@@ -48,7 +48,7 @@ export const clineHooks: Hooks = {
   },
 };
 
-function folderOf({ home, env }: User): string {
+export function folderOf({ home, env }: User): string {
   return env.CLINE_DIR?.trim() || join(home, ".cline");
 }
 

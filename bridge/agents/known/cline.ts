@@ -4,7 +4,7 @@ import { onPaths, writing, type Shown } from "../acp/shown.ts";
 import type { Call } from "../acp/wire.ts";
 import type { Description } from "../description.ts";
 import { readJson } from "../sessions/files.ts";
-import { clineHooks } from "./cline-hooks.ts";
+import { clineHooks, folderOf } from "./cline-hooks.ts";
 
 const Manifest = z.object({ cwd: z.string() });
 const Reads = z.strictObject({ files: z.array(z.object({ path: z.string() })) });
@@ -32,7 +32,7 @@ export const cline: Description = {
       "Run `cline auth` there, or set CLINE_PROVIDER and CLINE_API_KEY where the bridge runs.",
   },
   sessions: {
-    path: ({ home }) => join(home, ".cline", "data", "sessions"),
+    path: (user) => join(folderOf(user), "data", "sessions"),
     async foldersOf(session, path) {
       return [(await readJson(Manifest, join(path, session, `${session}.json`))).cwd];
     },

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import * as z from "zod";
 import type { Ask } from "../../../protocol/request.ts";
+import type { User } from "../description.ts";
 import type { Glance, Hooks, Signal } from "../hooks/hooks.ts";
 import {
   ALLOW,
@@ -40,7 +41,7 @@ const Milestone = z.object({
 export const codexHooks: Hooks = {
   settings: {
     format: "json",
-    path: ({ home, env }) => join(env.CODEX_HOME?.trim() || join(home, ".codex"), "hooks.json"),
+    path: (user) => join(folderOf(user), "hooks.json"),
     key: "hooks",
     entries: (command) =>
       grouped(command, {
@@ -66,6 +67,10 @@ export const codexHooks: Hooks = {
     stopKey: "Escape",
   },
 };
+
+export function folderOf({ home, env }: User): string {
+  return env.CODEX_HOME?.trim() || join(home, ".codex");
+}
 
 function signalOf(event: z.infer<typeof Event>, payload: unknown, cwd: string): Signal | undefined {
   const background = Boolean(event.agent_id);

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import * as z from "zod";
 import type { Description } from "../description.ts";
 import { findFile, firstLineLike } from "../sessions/files.ts";
-import { codexHooks } from "./codex-hooks.ts";
+import { codexHooks, folderOf } from "./codex-hooks.ts";
 
 const Opening = z.object({ payload: z.object({ cwd: z.string() }) });
 
@@ -24,7 +24,7 @@ export const codex: Description = {
     signIn: "Run `codex login` on that machine.",
   },
   sessions: {
-    path: ({ home, env }) => join(env.CODEX_HOME?.trim() || join(home, ".codex"), "sessions"),
+    path: (user) => join(folderOf(user), "sessions"),
     async foldersOf(session, path) {
       const file = await findFile(path, 3, (name) => name.endsWith(`-${session}.jsonl`));
       return [(await firstLineLike(Opening, file)).payload.cwd];

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import * as z from "zod";
 import type { Ask } from "../../../protocol/request.ts";
+import type { User } from "../description.ts";
 import type { Glance, Hooks, Signal } from "../hooks/hooks.ts";
 import { Common, grouped, must, Shell, Tool, unfailing } from "../hooks/tool-hooks.ts";
 import { lastLines } from "../hooks/transcript.ts";
@@ -28,7 +29,7 @@ const OTHER = "other";
 export const geminiHooks: Hooks = {
   settings: {
     format: "json",
-    path: ({ home, env }) => join(env.GEMINI_CLI_HOME?.trim() || home, ".gemini", "settings.json"),
+    path: (user) => join(folderOf(user), "settings.json"),
     key: "hooks",
     // No BeforeTool: it can only refuse, and its failure could do so.
     entries: (command) =>
@@ -48,6 +49,10 @@ export const geminiHooks: Hooks = {
   },
   glance,
 };
+
+export function folderOf({ home, env }: User): string {
+  return join(env.GEMINI_CLI_HOME?.trim() || home, ".gemini");
+}
 
 async function signalOf(event: Event, payload: unknown, cwd: string): Promise<Signal | undefined> {
   switch (event.hook_event_name) {

@@ -4,7 +4,7 @@ import * as z from "zod";
 import { textIn } from "../acp/wire.ts";
 import type { Description } from "../description.ts";
 import { findFiles, firstLineLike, readJson } from "../sessions/files.ts";
-import { geminiHooks } from "./gemini-hooks.ts";
+import { folderOf, geminiHooks } from "./gemini-hooks.ts";
 
 const Opening = z.object({ sessionId: z.string(), projectHash: z.string() });
 const Projects = z.object({ projects: z.record(z.string(), z.string()) });
@@ -34,7 +34,7 @@ export const gemini: Description = {
     signIn: "Set GEMINI_API_KEY where the bridge runs.",
   },
   sessions: {
-    path: ({ home }) => join(home, ".gemini", "tmp"),
+    path: (user) => join(folderOf(user), "tmp"),
     async foldersOf(session, path) {
       // A file's name holds only the start of the id, and its first line only a hash of the folder.
       const ending = `-${session.slice(0, 8)}.jsonl`;

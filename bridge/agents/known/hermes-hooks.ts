@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import * as z from "zod";
 import type { Ask } from "../../../protocol/request.ts";
+import type { User } from "../description.ts";
 import type { Hooks, Signal } from "../hooks/hooks.ts";
 import { must } from "../hooks/tool-hooks.ts";
 
@@ -34,7 +35,7 @@ const CHOICES: Record<string, boolean> = { once: true, session: true, always: tr
 export const hermesHooks: Hooks = {
   settings: {
     format: "yaml",
-    path: ({ home, env }) => join(env.HERMES_HOME?.trim() || join(home, ".hermes"), "config.yaml"),
+    path: (user) => join(folderOf(user), "config.yaml"),
     key: "hooks",
     entries: (command) =>
       Object.fromEntries(EVENTS.map((event) => [event, { command, timeout: 10 }])),
@@ -49,6 +50,10 @@ export const hermesHooks: Hooks = {
     return signal && { session: event.session_id || key, signal };
   },
 };
+
+export function folderOf({ home, env }: User): string {
+  return env.HERMES_HOME?.trim() || join(home, ".hermes");
+}
 
 function signalOf(
   { hook_event_name: name, extra }: z.infer<typeof Event>,

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Description } from "../description.ts";
 import { readCell } from "../sessions/sqlite.ts";
-import { hermesHooks } from "./hermes-hooks.ts";
+import { folderOf, hermesHooks } from "./hermes-hooks.ts";
 
 export const hermes: Description = {
   id: "hermes",
@@ -20,7 +20,7 @@ export const hermes: Description = {
     signIn: "Run `hermes` on that machine, and choose a provider.",
   },
   sessions: {
-    path: ({ home, env }) => join(env.HERMES_HOME?.trim() || join(home, ".hermes"), "state.db"),
+    path: (user) => join(folderOf(user), "state.db"),
     async foldersOf(session, path) {
       return [await readCell(path, { table: "sessions", column: "cwd", key: "id" }, session)];
     },
