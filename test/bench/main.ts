@@ -3,13 +3,14 @@ import { parseArgs } from "node:util";
 import { crowd } from "./crowd.ts";
 import { day, TURNS } from "./day.ts";
 import { shown, type Figure } from "./figures.ts";
+import { hook } from "./hook.ts";
 import { idle } from "./idle.ts";
 import { latency, polling, scale } from "./latency.ts";
 import { range, scoped } from "./stage.ts";
 import { stall } from "./stall.ts";
 import { bundle, text } from "./text.ts";
 
-const BENCHMARKS = { bundle, text, idle, latency, scale, day, polling, stall, crowd };
+const BENCHMARKS = { bundle, text, hook, idle, latency, scale, day, polling, stall, crowd };
 const USAGE = `npm run bench -- [--quick] [--json] [--explain] [--turns <1 to ${TURNS}>] [${Object.keys(BENCHMARKS).join("] [")}]`;
 
 function readArguments() {
