@@ -174,3 +174,17 @@ it("the demo has a card waiting, takes a real agent, keeps apart, and leaves not
   await expect.poll(() => children.filter(isRunning)).toEqual([]);
   expect([existsSync(home!), readdirSync(cwd)]).toEqual([false, []]);
 });
+
+it("a command has its own help, and refuses another's flag", async () => {
+  const cwd = tempFolder();
+  const [help, json, name] = await Promise.all([
+    cli(["doctor", "--help"], { cwd }),
+    cli(["doctor", "--json"], { cwd }),
+    cli(["disable", "--name", "shop"], { cwd }),
+  ]);
+  expect([help.code, json.code, name.code]).toEqual([0, 2, 2]);
+  expect(help.output).toMatch(/--report.*--home/s);
+  expect(help.output).not.toContain("--json");
+  expect(json.output).toContain("Only agents takes --json.");
+  expect(name.output).toContain("Only setup and pair take --name.");
+});

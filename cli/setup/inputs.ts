@@ -3,17 +3,7 @@ import { isSecureAddress } from "../../protocol/addresses.ts";
 import type { Parsed } from "../../protocol/parse.ts";
 import { readSettings, Settings } from "../../worker/settings.ts";
 import { ourDotEnv } from "../dot-env.ts";
-
-export interface Flags {
-  "dry-run"?: boolean;
-  guild?: string;
-  owners?: string;
-  account?: string;
-  worker?: string;
-  url?: string;
-  "take-over"?: boolean;
-  "no-pair"?: boolean;
-}
+import type { Flags } from "../usage.ts";
 
 const { shape } = Settings;
 
