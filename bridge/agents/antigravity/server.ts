@@ -54,6 +54,8 @@ export class LanguageServer {
   strays = false;
   /** After a window reload it can answer every call and do nothing. A new turn clears this. */
   private frozen = false;
+  /** A turn has begun since our last message, so it is not frozen, whatever became of that. */
+  private turnSinceMessage = false;
   private listProblem: string | undefined;
   private readonly foundAt = Date.now();
   private activeAt = Date.now();
@@ -86,7 +88,7 @@ export class LanguageServer {
   }
 
   setFrozen(frozen: boolean): void {
-    if (frozen === this.frozen) return;
+    if (frozen === this.frozen || (frozen && this.turnSinceMessage)) return;
     this.frozen = frozen;
     this.context.onHealth();
   }
@@ -98,6 +100,7 @@ export class LanguageServer {
 
   /** Makes one call, and never throws. A method that this build lacks is `declined`. */
   async deliver(method: Write, body: object): Promise<Delivery> {
+    if (method === "SendUserCascadeMessage") this.turnSinceMessage = false;
     try {
       await this.rpc.write(method, body);
       return { kind: "accepted" };
@@ -211,7 +214,10 @@ export class LanguageServer {
     const { rpc, missingStreams } = this;
     const onRead = (worked: boolean): void => this.onRead(worked);
     const onEvent: Context["onEvent"] = (source, event) => {
-      if (event.type === "turn_start") this.setFrozen(false);
+      if (event.type === "turn_start") {
+        this.turnSinceMessage = true;
+        this.setFrozen(false);
+      }
       this.context.onEvent(source, event);
     };
     const context = { ...this.context, rpc, missingStreams, onRead, onEvent };
