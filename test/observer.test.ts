@@ -1,166 +1,18 @@
 // One prompt, one card. The page is played by hand here; test/browser/observer.test.ts has the real one.
-import { once } from "node:events";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
-import { expect, it, onTestFinished } from "vitest";
-import { WebSocket } from "ws";
-import { antigravity } from "../bridge/agents/antigravity/index.ts";
-import { Bridge } from "../bridge/bridge.ts";
-import type { PageEnding, PagePrompt, View } from "../extension/observer/from-page.ts";
-import { Matcher, type Known, type Matching, type Seen } from "../extension/observer/matcher.ts";
-import { Observer } from "../extension/observer/observer.ts";
+import { expect, it } from "vitest";
+import type { PagePrompt } from "../extension/observer/from-page.ts";
+import { Matcher, type Known, type Seen } from "../extension/observer/matcher.ts";
 import { PATTERNS } from "../extension/observer/patterns.ts";
 import { likeness, readPrompt } from "../extension/observer/reading.ts";
 import type { Ask } from "../protocol/request.ts";
-import { ANSWER, answersTo, hostOf, makeFolder, pairMachine, simulate } from "./support/desk.ts";
-import { startWorld } from "./support/world.ts";
+import { bar, dialog, permission, run, type Drawn } from "./observer/played-page.ts";
+import { scene } from "./observer/scene.ts";
+import { ANSWER, answersTo, makeFolder } from "./support/desk.ts";
 
-const ORIGIN = "vscode-file://vscode-app";
-type Drawn = Omit<PagePrompt, "id" | "revision">;
-
-const run = (command?: string): Drawn => ({
-  style: "command",
-  labels: { allow_once: "Run", deny: "Reject" },
-  text: `Run command?\n${command ?? ""}`.trim(),
-  code: command === undefined ? [] : [command],
-  partial: false,
-});
-const dialog = (text: string): Drawn => ({
-  ...run(),
-  style: "dialog",
-  labels: { allow_once: "Allow", deny: "Cancel" },
-  text,
-});
-const bar = (text: string): Drawn => ({
-  ...run(),
-  style: "review",
-  labels: { allow_once: "Accept all", deny: "Reject all" },
-  text,
-});
-
-async function playPage(url: string) {
-  const socket = new WebSocket(url, { origin: ORIGIN });
-  onTestFinished(() => socket.terminate());
-  const view: View = { prompts: [], endings: [] };
-  const send = (message: object) => socket.send(JSON.stringify(message));
-  const effects = new Map<string, (allow: boolean) => void>();
-  const clicks: string[] = [];
-  let count = 0;
-  const remove = (id: string, click?: PageEnding["click"]) => {
-    view.prompts = view.prompts.filter((prompt) => prompt.id !== id);
-    view.endings.push({ id, click });
-    send({ type: "view", view });
-  };
-  socket.on("message", (data: Buffer) => {
-    const { type, call, prompt: id, answer } = JSON.parse(data.toString());
-    if (type === "scan") send({ type: "view", call, view });
-    if (type !== "click") return;
-    clicks.push(
-      `${answer} ${view.prompts
-        .find((it) => it.id === id)!
-        .text.split("\n")
-        .at(-1)}`,
-    );
-    const effect = effects.get(id);
-    effect?.(answer !== "deny");
-    if (effect) remove(id, { answer, ours: true });
-    send({ type: "clicked", call, clicked: { result: effect ? "gone" : "stayed" } });
-  });
-  await once(socket, "open");
-  send({ type: "hello", version: "test" });
-  return {
-    clicks,
-    close: () => socket.close(),
-    /** With `effect` null, a click does nothing. */
-    draw(drawn: Drawn, effect: ((allow: boolean) => void) | null = () => undefined) {
-      const prompt = { ...drawn, id: `7-${++count}`, revision: 0 };
-      if (effect) effects.set(prompt.id, effect);
-      view.prompts.push(prompt);
-      send({ type: "view", view });
-      return {
-        remove: (click?: PageEnding["click"]) => remove(prompt.id, click),
-        grow(more: Drawn) {
-          Object.assign(prompt, more, { revision: prompt.revision + 1 });
-          send({ type: "view", view });
-        },
-      };
-    },
-  };
-}
-
-async function scene(matching: Partial<Matching> = {}) {
-  const world = await startWorld();
-  const machine = await pairMachine(world);
-  const wire = await machine.tap();
-  const folder = makeFolder();
-  const folders = [folder];
-  machine.folders.set(folder, true);
-  const sim = await simulate({ folders: [folder] });
-  const lines: string[] = [];
-  const note = (line: string) => void lines.push(line);
-  const log = { info: note, warn: note };
-  const observer = new Observer({
-    folders: () => folders,
-    log,
-    onPresence: () => undefined,
-    matching: { graceMs: 60, ...matching },
-  });
-  onTestFinished(() => observer.close());
-  const bridge = new Bridge({
-    home: machine.home,
-    folders: () => folders,
-    agents: observer.beside([antigravity(hostOf(sim), { editor: sim.editor })]),
-    log,
-    timing: { firstRetryMs: 40, maxRetryMs: 300, stateMs: 100, doubtMs: 200, confirmMs: 1500 },
-  });
-  onTestFinished(() => bridge.stop());
-  const server = await observer.listen({ origins: [ORIGIN], expected: "test", patterns: PATTERNS });
-  const page = await playPage(`ws://127.0.0.1:${server.port}/gravity-relay?token=${server.token}`);
-  await expect
-    .poll(() => bridge.status())
-    .toMatchObject({ state: { name: "online" }, agents: [{ ready: true }] });
-  await expect.poll(() => server.version).toBe("test");
-
-  const inChannel = (text = "") =>
-    world.discord
-      .messages()
-      .filter(({ channelId }) => world.projectChannels().some(({ id }) => id === channelId))
-      .filter(
-        ({ content, ephemeral }) => !ephemeral && /^\*\*(.*\?|Changes to .*)\*\*/.test(content),
-      )
-      .filter(({ content }) => content.includes(text));
-  const cards = (text: string) => [...world.cards(text), ...inChannel(text)];
-  /** Waits until exactly one card holds `text`, in a thread or in the channel. */
-  const card = async (text: string, state = /Expires/) => {
-    await expect
-      .poll(() => cards(text).map(({ content }) => content))
-      .toEqual([expect.stringMatching(state)]);
-    return cards(text)[0]!;
-  };
-  let markers = 0;
-  return {
-    ...world,
-    machine,
-    wire,
-    log: lines,
-    folders,
-    sim,
-    page,
-    chat: sim.conversation({ title: "Fix the checkout" }),
-    inChannel,
-    cards,
-    card,
-    tap: async (text: string, button: string) => world.discord.click(await card(text), button),
-    /** A later prompt gets its card, so any that an earlier one was to get is there too. */
-    async settled() {
-      const marker = `marker-${++markers}-`;
-      const drawn = page.draw(run(marker));
-      await card(marker);
-      drawn.remove();
-    },
-  };
-}
+const LIST = "GetAllCascadeTrajectories";
 
 it("F09 F10: both orders give one card, details edit it, and the answer goes by the call alone", async () => {
   const { chat, page, card, cards, tap, settled, inChannel, discord, sim, folders } = await scene();
@@ -227,12 +79,6 @@ it("F09: different prompts stay apart, and so do equal ones outside the window",
 });
 
 const inText = (text: string, partial = false) => ({ ...run(text), code: [], partial });
-const permission = (heading: string, target: string): Drawn => ({
-  ...run(target),
-  style: "permission",
-  labels: { allow_once: "Allow", deny: "Deny" },
-  text: `${heading}\n${target}`,
-});
 const likenessOf = (drawn: Drawn, action: Ask["action"], subject: string) =>
   likeness(readPrompt({ ...drawn, id: "7-1", revision: 0 }, PATTERNS)!, {
     kind: "permission",
@@ -261,18 +107,56 @@ it("F09: reading a file is not deleting it", () => {
   expect(asked.map((drawn) => likenessOf(drawn, "read", "/a"))).toEqual(["same", undefined]);
 });
 
-it("the page sends no step of a conversation that spans a folder that is off", async () => {
-  const { page, card, sim, folders, wire } = await scene();
-  sim.conversation({ folders: [...folders, makeFolder("private")] }).askCommand("cat diary");
-  sim.conversation().askCommand("echo barrier");
-  await card("echo barrier");
-  // Written so that it does not merge with the agent's report.
+it("the page sends nothing that may be from a folder that is off, or is another workspace's", async () => {
+  const { chat, page, card, tap, sim, folders, machine, heldBack, settled, log } = await scene();
+  const [off, other] = [makeFolder("private"), makeFolder("other")];
+  machine.folders.set(other, true);
+
+  // However the page words it, and even once that conversation has stopped.
+  for (const spans of [[off], []]) {
+    const stranger = sim.conversation({ folders: spans });
+    const wait = stranger.askCommand("cat diary");
+    const drawn = page.draw(run("private> cat dia"));
+    await expect.poll(() => log.join()).toContain(`spans ${spans[0] ?? "an unknown folder"}`);
+    wait.answerAtDesk(false);
+    stranger.finish();
+    drawn.grow(run("private> cat diary"));
+    await settled();
+    await heldBack("private");
+    drawn.remove();
+  }
+  const edits = page.draw(bar("2 files with changes\ndiary.md"));
+  await settled();
+  await heldBack("diary");
+  edits.remove();
+
+  const mend = sim.inject({ method: LIST, times: Infinity, fault: { status: 500 } });
+  page.draw(run("echo unlisted"));
+  await heldBack("unlisted");
+  mend();
+  await card("echo unlisted");
+
+  // That workspace's own window has the card. Other prompts are still this one's.
+  const theirs = sim.conversation({ folders: [other] }).askCommand("make deploy");
+  const drawn = page.draw(run("other> make deploy"));
+  await settled();
+  await heldBack("make deploy");
+  drawn.remove();
+
+  // Nor is its prompt clicked for a lookalike of ours.
+  chat.askCommand("make deploy");
+  await card("make deploy");
+  page.draw(run("make deploy"), (allow) => theirs.answerAtDesk(allow));
+  await settled();
+  sim.inject({ method: ANSWER, fault: { status: 404 } });
+  await tap("make deploy", "Allow once");
+  await card("make deploy", /Open again/);
+  expect([theirs.ran, page.clicks]).toEqual([0, []]);
+
+  // One of this window's own conversations, which spans a folder that is off.
+  sim.conversation({ folders: [...folders, off] }).askCommand("cat diary");
   page.draw(run("private> cat diary"));
-  const since = Date.now();
-  await expect.poll(() => Date.now() - since).toBeGreaterThan(100);
-  page.draw(dialog("Barrier?"));
-  await card("Barrier?");
-  expect(JSON.stringify(wire.frames)).not.toContain("diary");
+  await heldBack("diary");
 });
 
 it("the page is clicked only when the call is known not to have been taken", async () => {

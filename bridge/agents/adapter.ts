@@ -99,6 +99,13 @@ export function declined(detail: string, skipped?: CommandResult["skipped"]): Pr
   return { kind: "declined", result: { result: "failed", detail, skipped } };
 }
 
+/** A conversation of any workspace, enabled or not. It stays on this machine. */
+export interface Listed extends Pick<Source, "folders"> {
+  running: boolean;
+  /** What it waits for, if it is another workspace's. */
+  asks: Ask[];
+}
+
 export interface Health {
   /** The agent can be read and answered. */
   ready: boolean;
@@ -144,6 +151,8 @@ export interface Adapter {
   /** Whether the agent shows that it took the order. After `last`, nobody asks again. */
   verify(order: Order, mark: string, last: boolean): Promise<boolean>;
   models?(): Promise<Model[]>;
+  /** All that the editor's page could be drawing, read afresh. Throws if that cannot be had. */
+  census?(): Promise<Listed[]>;
   /** A conversation's latest edits. */
   changes?(conversation: string): Promise<Changes & Pick<Source, "folders">>;
   stop(): void;

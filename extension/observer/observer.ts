@@ -12,6 +12,7 @@ import type { WindowReport } from "../../bridge/observer/inspection.ts";
 import { realFolder } from "../../bridge/state/folders.ts";
 import type { PageEnding, View } from "./from-page.ts";
 import { Matcher, MATCHING, type Matching, type Seen } from "./matcher.ts";
+import { Origins, type Origin } from "./origins.ts";
 import { askOf, readPrompt, type Reading } from "./reading.ts";
 import { PageServer } from "./server.ts";
 import { Watched, type Page } from "./watched.ts";
@@ -45,8 +46,6 @@ export class Observer {
   private readonly contexts = new Set<AdapterContext>();
   /** The context that each card was raised through. */
   private readonly homes = new WeakMap<Seen, AdapterContext>();
-  /** The folders that the agents were working in when each prompt was first raised. */
-  private readonly spans = new WeakMap<Seen, string[]>();
   private endings: PageEnding[] = [];
 
   constructor(private readonly options: ObserverOptions) {
@@ -54,16 +53,25 @@ export class Observer {
     const matcher = new Matcher({
       ...matching,
       expecting: (source) => this.expecting(source),
-      onAlone: (seen) => {
-        const home = this.home();
-        home?.onWaiting(this.raise(seen, home));
-      },
+      onAlone: (seen) => this.offer(seen),
       onOver: (seen) => this.homes.get(seen)?.onMissing(idOf(seen)),
+    });
+    const origins = new Origins({
+      matcher,
+      log: options.log,
+      retryMs: matching.graceMs,
+      folders: () => this.folders(),
+      agents: () => [...this.watched],
     });
     this.page = {
       ...matching,
       matcher,
-      scan: async () => (await this.server?.scan()) !== undefined,
+      origins,
+      scan: async () => {
+        const view = await this.server?.scan();
+        await origins.trace();
+        return view !== undefined;
+      },
       click: (seen, answer) => this.click(seen, answer),
     };
   }
@@ -73,6 +81,7 @@ export class Observer {
     const watch = (agent: Agent, context: AdapterContext): Adapter => {
       const watched = new Watched(agent, context, this.page, () => this.watched.delete(watched));
       this.watched.add(watched);
+      void this.page.origins.trace();
       return watched.adapter;
     };
     return [
@@ -129,6 +138,7 @@ export class Observer {
       prompts.flatMap((prompt) => (patterns && readPrompt(prompt, patterns)) ?? []),
       endings.filter(({ click }) => click).map(({ id }) => id),
     );
+    void this.page.origins.trace();
   }
 
   private expecting(source: Reading["source"]): boolean {
@@ -139,8 +149,12 @@ export class Observer {
     return source !== "editor" && starting && agents.some((it) => !it.adapter.health().ready);
   }
 
+  private folders(): string[] {
+    return this.options.folders().map(realFolder);
+  }
+
   private home(): AdapterContext | undefined {
-    const [first] = this.options.folders().map(realFolder);
+    const [first] = this.folders();
     return [...this.contexts].find(({ folder }) => folder === first);
   }
 
@@ -170,12 +184,16 @@ export class Observer {
     if (!seen) return { kind: "ended", ending: endingOf(this.endings.find((it) => it.id === id)) };
     if (seen.partner) return { kind: "ended", ending: { kind: "gone", cause: "merged" } };
     const { reading } = seen;
-    if (context !== this.home() || (reading.source === "review" && this.expecting("review"))) {
+    const origin = this.page.origins.of(seen);
+    const superseded = reading.source === "review" && this.expecting("review");
+    if (context !== this.home() || superseded || origin?.elsewhere) {
       return { kind: "ended", ending: { kind: "gone" } };
     }
+    if (!origin)
+      return { kind: "unreadable", detail: "the agent's conversations cannot be listed" };
     return {
       kind: "waiting",
-      wait: this.raise(seen, context),
+      wait: this.raise(seen, origin, context),
       answer: async ({ choice }) => {
         const answer = Answer.safeParse(choice).data;
         const same = reading.prompt.revision === seen.reading.prompt.revision;
@@ -185,17 +203,19 @@ export class Observer {
     };
   }
 
-  private raise(seen: Seen, context: AdapterContext): Wait {
+  private offer(seen: Seen): void {
+    const [home, origin] = [this.home(), this.page.origins.of(seen)];
+    if (origin?.elsewhere) this.homes.get(seen)?.onMissing(idOf(seen));
+    else if (origin) home?.onWaiting(this.raise(seen, origin, home));
+  }
+
+  private raise(seen: Seen, origin: Origin, context: AdapterContext): Wait {
     this.homes.set(seen, context);
     seen.raised = { agent: AGENT.id, ...idOf(seen) };
-    const agents = seen.reading.source === "editor" ? [] : [...this.watched];
-    const span = this.spans.get(seen) ?? agents.flatMap(({ folders }) => folders);
-    this.spans.set(seen, span);
     return {
       ...idOf(seen),
       title: "",
-      // The page does not say which folder or conversation a prompt is about.
-      folders: [...new Set([...this.options.folders().map(realFolder), ...span])],
+      folders: [...new Set([...this.folders(), ...origin.folders])],
       ask: askOf(seen.reading, context.folder),
       observed: true,
       ofWindow: true,

@@ -97,9 +97,19 @@ export function likeness(reading: Reading, ask: Ask): "same" | "bare" | undefine
   return ask.subject !== "" && names(target.trim(), ask) ? "same" : undefined;
 }
 
+/** Looser than `likeness`, for where a wrong yes only leaves a prompt at the desk. */
+export function mayBeAbout(reading: Reading, ask: Ask): boolean {
+  const subject = even(ask.subject);
+  const quoted = subject !== "" && even(reading.prompt.text).includes(subject);
+  return (quoted && reading.source === "step") || likeness(reading, ask) !== undefined;
+}
+
+function even(text: string): string {
+  return text.replace(/\s+/g, " ").trim();
+}
+
 /** Text outside a code block has lost its spacing, but can still show that this is another command. */
 function mayShow({ words, prompt }: Reading, ask: Ask): boolean {
-  const even = (text: string): string => text.replace(/\s+/g, " ").trim();
   const subject = even(ask.subject);
   const fits = (line: string): boolean =>
     names(line, { ...ask, subject }) || (prompt.partial && subject.startsWith(line));

@@ -3,6 +3,7 @@ import type {
   AdapterContext,
   Agent,
   Delivery,
+  Listed,
   Reply,
   Sighting,
   Wait,
@@ -12,6 +13,7 @@ import { Timer } from "../../bridge/timer.ts";
 import { keyOf } from "../../bridge/waits/holds.ts";
 import type { Ask } from "../../protocol/request.ts";
 import type { Known, Matcher, Matching, Seen } from "./matcher.ts";
+import type { Origins } from "./origins.ts";
 import { askOf } from "./reading.ts";
 import { Answer } from "./wire.ts";
 
@@ -28,7 +30,8 @@ interface Followed extends Known {
 
 export interface Page extends Matching {
   matcher: Matcher;
-  /** Reads the page afresh, and tells the matcher. False if it gives no answer. */
+  origins: Origins;
+  /** Reads the page afresh, tells the matcher, and traces what is new. False if it gives no answer. */
   scan(): Promise<boolean>;
   click(seen: Seen, answer: Answer): Promise<Delivery>;
 }
@@ -37,8 +40,8 @@ export interface Page extends Matching {
 export class Watched {
   /** The agent's own, with `look` and `stop` passing through here. */
   readonly adapter: Adapter;
-  /** The conversations that are in mid-turn, with the folders that each spans. */
-  private readonly turns = new Map<string, string[]>();
+  /** The conversations that are in mid-turn. */
+  private readonly turns = new Set<string>();
   private turnEndedAt = 0;
   private readonly read: Adapter["look"];
   private readonly waits = new Map<string, Followed>();
@@ -54,7 +57,7 @@ export class Watched {
       onWaiting: (wait) => this.tell(this.note(wait)),
       onEvent: (source, event) => {
         if (event.type === "turn_start") {
-          this.turns.set(source.conversation, source.folders);
+          this.turns.add(source.conversation);
           page.matcher.settle();
         }
         if (event.type === "turn_end") {
@@ -81,10 +84,15 @@ export class Watched {
     return this.turns.size > 0 || Date.now() - this.turnEndedAt < this.page.graceMs;
   }
 
-  /** Those of each conversation that the page may be drawing a step of. */
-  get folders(): string[] {
-    const steps = [...this.waits.values()].filter(({ wait }) => wait.ask.kind !== "review");
-    return [...this.turns.values(), ...steps.map(({ wait }) => wait.folders)].flat();
+  async census(): Promise<Listed[]> {
+    if (!this.adapter.census) throw new Error("the agent does not list its conversations");
+    return this.adapter.census();
+  }
+
+  /** As the matcher has it, unless another workspace may be asking the same. */
+  private twinOf(known: Followed): Seen | undefined {
+    const twin = this.page.matcher.twinOf(known);
+    return twin && this.page.origins.of(twin)?.elsewhere === false ? twin : undefined;
   }
 
   private note(wait: Wait): Followed {
@@ -139,7 +147,7 @@ export class Watched {
   /** The agent has no call that answers it, but the page has buttons. */
   private fromPage(known: Followed): Ask | undefined {
     const { kind, folder } = known.wait.ask;
-    const twin = kind === "desk" ? this.page.matcher.twinOf(known) : undefined;
+    const twin = kind === "desk" ? this.twinOf(known) : undefined;
     return twin ? askOf(twin.reading, folder) : known.clicked;
   }
 
@@ -175,15 +183,14 @@ export class Watched {
     { choice, reason }: Reply,
     otherwise: Delivery,
   ): Promise<Delivery> {
-    const { matcher } = this.page;
     const answer = Answer.safeParse(ask.choices.find(({ id }) => id === choice)?.meaning).data;
     // A click carries no reason, and the card would say that one was given.
-    if (!answer || reason !== undefined || !matcher.twinOf(known)) return otherwise;
+    if (!answer || reason !== undefined || !this.page.matcher.twinOf(known)) return otherwise;
 
     // Time has passed, so both the agent and the page must still show what was agreed to.
     if (!(await this.page.scan())) return otherwise;
     const now = await this.look(known.wait);
-    const twin = matcher.twinOf(known);
+    const twin = this.twinOf(known);
     const same = now.kind === "waiting" && JSON.stringify(now.wait.ask) === JSON.stringify(ask);
     if (!same || !twin) return otherwise;
     known.clicked = this.fromPage(known);

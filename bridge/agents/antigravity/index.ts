@@ -10,6 +10,7 @@ import type {
   Agent,
   Editor,
   Health,
+  Listed,
   Order,
   Prepared,
   Sighting,
@@ -17,6 +18,7 @@ import type {
   Surroundings,
   WaitId,
 } from "../adapter.ts";
+import { census } from "./census.ts";
 import {
   discover,
   systemHost,
@@ -127,6 +129,11 @@ class Antigravity implements Adapter {
 
   async models(): Promise<Model[]> {
     return (await listModels(this.serverFor({}).rpc)).map(({ model }) => model);
+  }
+
+  async census(): Promise<Listed[]> {
+    if (this.servers.size === 0) throw new Error("Antigravity is not running");
+    return (await Promise.all(this.ranked().map(census))).flat();
   }
 
   async changes(id: string): Promise<Changes & Pick<Source, "folders">> {

@@ -233,7 +233,7 @@ export class LanguageServer {
   }
 
   /** A URI that is no path stays as it is, and so is never an enabled folder. */
-  private realPath(uri: string): string {
+  realPath(uri: string): string {
     let real = this.realPaths.get(uri);
     if (real === undefined) {
       const path = uriToPath(uri, process.platform);

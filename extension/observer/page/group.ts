@@ -31,6 +31,9 @@ export function groupAt(anchor: HTMLElement, style: Style, patterns: Patterns): 
     content.controls.filter(
       (control) => matches(expression, labelOf(control, patterns)) && isUsable(control),
     );
+  // It may be disabled until a line is picked.
+  const submitsIn = ({ controls }: Content): HTMLElement[] =>
+    controls.filter((control) => matches(style.submit, labelOf(control, patterns)));
   const lowest = (
     from: number,
     to: number,
@@ -57,8 +60,7 @@ export function groupAt(anchor: HTMLElement, style: Style, patterns: Patterns): 
     to,
     (content) =>
       content.ownText.split("\n").some((text) => matches(style.heading, text)) &&
-      (!style.submit ||
-        content.controls.some((it) => matches(style.submit, labelOf(it, patterns)))),
+      (!style.submit || submitsIn(content).length > 0),
   );
   if (!card) return "has no recognised heading";
 
@@ -74,8 +76,7 @@ export function groupAt(anchor: HTMLElement, style: Style, patterns: Patterns): 
   }
   // Not this one if it sits inside the control that does, or each would count once.
   if (group.controls.allow_once !== anchor) return "is part of another button";
-  // It may be disabled until a line is picked.
-  const submits = content.controls.filter((it) => matches(style.submit, labelOf(it, patterns)));
+  const submits = submitsIn(content);
   if (submits.length > 1) return "shares its heading with another group";
   return { ...group, submit: submits[0] };
 }

@@ -9,7 +9,7 @@ const SLICE_MS = 5;
 
 export type Root = Document | ShadowRoot;
 
-export interface Survey {
+interface Survey {
   frames: HTMLIFrameElement[];
   shadowRoots: number;
   controls: { control: HTMLElement; label: string; found: Group | string | undefined }[];
