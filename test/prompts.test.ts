@@ -111,7 +111,7 @@ it("a prompt runs once through lost results, reconnects, a reload and a second w
 });
 
 it("a prompt that the agent takes and never shows is unconfirmed, and advises a restart (F39)", async () => {
-  const desk = await startDesk({ timing: { confirmMs: 600 } });
+  const desk = await startDesk({ timing: { confirmMs: 1000 } });
   const thread = await desk.thread();
   desk.sim.switches.frozen = true;
   await desk.tell(thread, "Anyone there?");
@@ -123,7 +123,9 @@ it("a prompt that the agent takes and never shows is unconfirmed, and advises a 
   desk.chat.prompt("After the restart");
   // A repeat of the prompt crosses its result, and is judged again after the new turn has begun.
   await expect.poll(() => desk.wire.count("result")).toBeGreaterThan(1);
-  await expect.poll(() => desk.command("status")).not.toMatch(/Quit it fully/);
+  desk.chat.say("Back again.");
+  await desk.post("Back again.");
+  expect(await desk.command("status")).not.toMatch(/Quit it fully/);
 });
 
 it("two machines with one folder name and one title each get only their own prompts (F06, B20)", async () => {
