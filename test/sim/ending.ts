@@ -50,7 +50,9 @@ export async function settle(scene: Scene) {
     const { content = "", named = [] } = card ?? {};
     const told = /from <@/.test(content) || named.length > 0;
     const stuck = /Not confirmed/.test(content) && told;
-    const shown = /Expired/.test(content) || ((open || stuck) && content.includes(step.command));
+    const old = clock.now - step.askedAt >= LIMITS.requestMs;
+    const over = old && /Expired|Not confirmed/.test(content);
+    const shown = over || ((open || stuck) && content.includes(step.command));
     check(
       shown,
       "lost",
