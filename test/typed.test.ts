@@ -56,7 +56,7 @@ it("a long paste reaches the agent, and whatever is skipped is reported (B19)", 
   ];
   desk.discord.say(desk.thread, "", { files });
   await desk.read();
-  await desk.post("Delivered", /huge.txt.*over 8 MB[^]*long.txt.*512 kB[^]*app.zip.*neither/);
+  await desk.post("Delivered", /huge.txt.*over 8 MiB[^]*long.txt.*512 KiB[^]*app.zip.*neither/);
   expect(desk.heard().map((text) => text.endsWith(paste))).toEqual([true]);
 });
 

@@ -1,17 +1,13 @@
 import { join } from "node:path";
 import * as z from "zod";
-import { readState, writeState } from "../state/files.ts";
+import { readIfSound, writeState } from "../state/files.ts";
 import type { Description } from "./description.ts";
 
 const OptIn = z.object({ enabled: z.boolean() });
 
 /** Whether the owner has accepted this agent's warning. A damaged answer is no answer. */
 export function isOptedIn(stateHome: string, agent: Description): boolean {
-  try {
-    return readState(OptIn, fileOf(stateHome, agent))?.enabled === true;
-  } catch {
-    return false;
-  }
+  return readIfSound(OptIn, fileOf(stateHome, agent))?.enabled === true;
 }
 
 export function setOptIn(stateHome: string, agent: Description, enabled: boolean): void {

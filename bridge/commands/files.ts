@@ -49,7 +49,7 @@ async function download(path: string, pairing: Pairing): Promise<Buffer | string
     if (!refusal.ok) throw new Error(`The relay answered HTTP ${status} for a file.`);
     return refusal.value.message;
   } catch (error) {
-    if (error instanceof TooLarge) return `over ${LIMITS.fileBytes / 2 ** 20} MB`;
+    if (error instanceof TooLarge) return `over ${LIMITS.fileBytes / 2 ** 20} MiB`;
     throw error;
   }
 }
@@ -60,7 +60,7 @@ function classify(name: string, bytes: Buffer): Attachment | string {
   if (image) return { kind: "image", name, mimeType: image[0], bytes };
   const text = decode(bytes, start.startsWith("fffe") ? "utf-16le" : "utf-8");
   if (text === undefined || text.includes("\0")) return "neither an image nor text";
-  if (bytes.length > LIMITS.textFileBytes) return `text over ${LIMITS.textFileBytes / 1024} kB`;
+  if (bytes.length > LIMITS.textFileBytes) return `text over ${LIMITS.textFileBytes / 1024} KiB`;
   return text.trim() === "" ? "empty" : { kind: "text", name, text };
 }
 

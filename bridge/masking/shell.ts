@@ -3,7 +3,7 @@ import type { Span } from "./secret.ts";
 
 export const FREE = 0;
 /** Part of a word that names a program or a file, or assigns ahead of one. */
-export const NAMING = 1;
+const NAMING = 1;
 /** A host, or a word that decides how the rest is read. */
 export const FIXED = 2;
 

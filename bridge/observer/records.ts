@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { listState, readState, writeState } from "../state/files.ts";
+import { listState, readIfSound, readState, writeState } from "../state/files.ts";
 
 export const Install = z.object({
   /** The folder that holds the editor's product.json, as a real path. */
@@ -55,13 +55,9 @@ export class Records {
 
   /** Only the backup of this very file and build, and only if it is intact. */
   backup(appRoot: string, build: string, path: string): string | undefined {
-    try {
-      const backup = readState(Backup, this.backupFile(appRoot, build, path));
-      const valid = backup?.path === path && backup.build === build;
-      return valid && backup.sum === digest(backup.text) ? backup.text : undefined;
-    } catch {
-      return undefined;
-    }
+    const backup = readIfSound(Backup, this.backupFile(appRoot, build, path));
+    const valid = backup?.path === path && backup.build === build;
+    return valid && backup.sum === digest(backup.text) ? backup.text : undefined;
   }
 
   /** Those of other builds go: they could only ever do harm. */

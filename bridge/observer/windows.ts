@@ -5,7 +5,7 @@ import * as z from "zod";
 import { parseJson } from "../../protocol/parse.ts";
 import { processExists } from "../agents/pid.ts";
 import { request } from "../http.ts";
-import { listState, readState, writeState } from "../state/files.ts";
+import { listState, readIfSound, writeState } from "../state/files.ts";
 import { WindowReport } from "./inspection.ts";
 
 const Listed = z.object({ pid: z.int().min(1), port: z.int(), token: z.string() });
@@ -39,12 +39,8 @@ export function askWindows(home: string): Promise<(WindowReport | undefined)[]> 
 
 function live(home: string): (z.infer<typeof Listed> & { file: string })[] {
   return listState(folderOf(home)).flatMap((file) => {
-    try {
-      const listed = readState(Listed, file);
-      return listed && processExists(listed.pid) ? [{ ...listed, file }] : [];
-    } catch {
-      // Each window writes its own anew at every start.
-      return [];
-    }
+    // Each window writes its own anew at every start.
+    const listed = readIfSound(Listed, file);
+    return listed && processExists(listed.pid) ? [{ ...listed, file }] : [];
   });
 }

@@ -37,6 +37,15 @@ export function readState<T>(schema: z.ZodType<T>, file: string): T | undefined 
   return parsed.value;
 }
 
+/** For a file that is no worse damaged than missing. */
+export function readIfSound<T>(schema: z.ZodType<T>, file: string): T | undefined {
+  try {
+    return readState(schema, file);
+  } catch {
+    return undefined;
+  }
+}
+
 /** Readers, in this process or another, see all of the old file or all of the new. */
 export function writeState(file: string, value: object): void {
   const draft = `${file}.${randomUUID()}.tmp`;

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import * as z from "zod";
-import { listState, readState, writeState } from "./files.ts";
+import { listState, readIfSound, writeState } from "./files.ts";
 
 const Folder = z.object({ path: z.string(), enabled: z.boolean() });
 
@@ -52,9 +52,5 @@ export class Folders {
 
 /** A damaged answer is no answer: the folder is off, and the owner is asked again. */
 function read(file: string): z.infer<typeof Folder> | undefined {
-  try {
-    return readState(Folder, file);
-  } catch {
-    return undefined;
-  }
+  return readIfSound(Folder, file);
 }

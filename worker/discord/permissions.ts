@@ -11,7 +11,7 @@ const BIT = {
 } as const;
 export type Permission = keyof typeof BIT;
 
-const ADMINISTRATOR = 1n << 3n;
+export const ADMINISTRATOR = 1n << 3n;
 /** Asked for only when `/access` first needs it, so that a relay for one person never holds it. */
 const MANAGE_ROLES = 1n << 28n;
 const INVITED = Object.values(BIT).reduce((bits, bit) => bits | (1n << bit), 0n);

@@ -1,7 +1,13 @@
 // Doctor's checks that need the bot's token, which no machine has.
 import * as z from "zod";
 import type { Check } from "../../protocol/routes.ts";
-import { bitsOf, IN_CHANNEL, inviteLink, missingFrom } from "../discord/permissions.ts";
+import {
+  ADMINISTRATOR,
+  bitsOf,
+  IN_CHANNEL,
+  inviteLink,
+  missingFrom,
+} from "../discord/permissions.ts";
 import { ERROR, type Failure, type Rest, type Result } from "../discord/rest.ts";
 import type { Settings } from "../settings.ts";
 import {
@@ -18,7 +24,6 @@ type Get = <T>(path: string, reply: z.ZodType<T>) => Promise<Result<T>>;
 type Finding = Omit<Check, "name">;
 
 const SETUP = "Run `gravity-relay setup` again.";
-const ADMINISTRATOR = 1n << 3n;
 
 const Member = z.object({ roles: z.array(z.string()) });
 const Channel = z.object({

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import * as z from "zod";
 import { EVENTS } from "../../../protocol/conversation.ts";
 import { LIMITS, SECOND_MS } from "../../../protocol/limits.ts";
-import { listState, pruneState, readState, writeState } from "../../state/files.ts";
+import { listState, pruneState, readIfSound, writeState } from "../../state/files.ts";
 import type { PartContext } from "../description.ts";
 import { isOwnProcess } from "../pid.ts";
 
@@ -33,11 +33,7 @@ export class Records {
 
   /** A damaged record is none: the agent's own store then says whose the session is. */
   read(conversation: string): Stored | undefined {
-    try {
-      return readState(Stored, this.file(conversation));
-    } catch {
-      return undefined;
-    }
+    return readIfSound(Stored, this.file(conversation));
   }
 
   write(conversation: string, record: Stored): void {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import * as z from "zod";
 import { TurnEnd } from "../../../protocol/conversation.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
-import { listState, pruneState, readState, writeState } from "../../state/files.ts";
+import { listState, pruneState, readIfSound, writeState } from "../../state/files.ts";
 import { workspaceId } from "../../state/folders.ts";
 import { ProcessId } from "./process.ts";
 import { PaneId } from "./tmux.ts";
@@ -44,11 +44,7 @@ export class Records {
 
   /** A damaged record is no record: the session's next hook writes it again. */
   read(session: string): Terminal | undefined {
-    try {
-      return readState(Terminal, this.file(session));
-    } catch {
-      return undefined;
-    }
+    return readIfSound(Terminal, this.file(session));
   }
 
   write(terminal: Terminal): void {

@@ -8,7 +8,7 @@ export type Reply = APIInteractionResponse & Pick<Message, "file">;
 const NO_PINGS = { parse: [] };
 
 /** Changes nothing: the outbox is a card's one writer, and an inline edit would race with it. */
-export const ACKNOWLEDGE: Reply = { type: 6 };
+const ACKNOWLEDGE: Reply = { type: 6 };
 
 export function privately(content: string, controls: Controls = {}): Reply {
   const flags = FLAG.ephemeral | FLAG.noPreviews;
