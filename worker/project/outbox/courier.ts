@@ -11,12 +11,11 @@ import {
 } from "../../discord/message.ts";
 import { ERROR, Identified, type Failure, type Rest, type Result } from "../../discord/rest.ts";
 import { snowflakeAt } from "../../discord/snowflake.ts";
-import { keyOf } from "../../ids.ts";
 import type { Log } from "../../log.ts";
 import type { Settings } from "../../settings.ts";
 import type { ProjectStore } from "../project-store.ts";
 import { openChannel } from "./channel.ts";
-import type { Deliveries, Entry, Thread } from "./deliveries.ts";
+import { fingerprintOf, type Deliveries, type Entry, type Thread } from "./deliveries.ts";
 import type { Outbox, Place } from "./outbox.ts";
 import { isDisliked, problemOf, type Action } from "./problems.ts";
 import { Stragglers } from "./stragglers.ts";
@@ -294,9 +293,4 @@ export class Courier {
 
 function shown({ message, refused }: Entry): Message {
   return refused ? fallbackOf(message) : message;
-}
-
-/** Letters and digits only, because Discord may trim or drop other characters. */
-function fingerprintOf(content: string): string {
-  return keyOf(content.replace(/[^\p{L}\p{N}]/gu, ""));
 }

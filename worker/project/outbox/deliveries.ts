@@ -1,8 +1,9 @@
 import * as z from "zod";
-import { HOUR_MS, MINUTE_MS } from "../../../protocol/limits.ts";
+import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../../../protocol/limits.ts";
 import { flag, json, type Database } from "../../database.ts";
 import { Message } from "../../discord/message.ts";
 import { timeOf } from "../../discord/snowflake.ts";
+import { keyOf } from "../../ids.ts";
 import { Key, type Schedule } from "./schedule.ts";
 
 const Thread = z.object({
@@ -43,6 +44,8 @@ const LOSE = `discord_id = NULL, ${NO_ATTEMPT}, generation = generation + 1,
 export class Deliveries {
   /** When a new message last reached Discord, since this object woke. */
   postedAt = 0;
+  /** When each message was added, until its first post. Only an eviction leaves those in doubt. */
+  private readonly untried = new Map<string, number>();
 
   constructor(
     private readonly db: Database,
@@ -64,18 +67,27 @@ export class Deliveries {
   next(thread: string): Entry | undefined {
     const query =
       "SELECT * FROM messages WHERE thread = ? AND due_at <= ? ORDER BY due_at, position LIMIT 1";
-    return this.db.first(Entry, query, thread, this.now());
+    return this.asKnown(this.db.first(Entry, query, thread, this.now()));
   }
 
   get(key: string): Entry | undefined {
-    return this.db.first(Entry, "SELECT * FROM messages WHERE key = ?", key);
+    return this.asKnown(this.db.first(Entry, "SELECT * FROM messages WHERE key = ?", key));
+  }
+
+  /** A new message, whose row may tell of its first attempt ahead of time. */
+  added(key: string, at: number): void {
+    this.untried.set(key, at);
   }
 
   /** Stored before the post goes out, since nothing may be left to store it afterwards. */
   attempt(entry: Entry, fingerprint: string): void {
-    if (entry.attempts.includes(fingerprint)) return;
-    const set = "attempted_at = coalesce(attempted_at, ?), attempts = attempts || ?";
-    this.update(entry, set, this.now(), ` ${fingerprint}`);
+    const now = this.now();
+    // Its nonce lasts from now, and not from when it was added.
+    const heldUp = now - (this.untried.get(entry.key) ?? now) > SECOND_MS;
+    this.untried.delete(entry.key);
+    if (entry.attempts.includes(fingerprint) && !heldUp) return;
+    const set = "attempted_at = ?, attempts = attempts || ?";
+    this.update(entry, set, entry.attempted_at ?? now, ` ${fingerprint}`);
   }
 
   lookAfter(entry: Entry, id: string): void {
@@ -182,9 +194,18 @@ export class Deliveries {
     this.schedule.changed(thread);
   }
 
+  private asKnown(entry: Entry | undefined): Entry | undefined {
+    return entry && this.untried.has(entry.key) ? { ...entry, attempted_at: null } : entry;
+  }
+
   /** A call's result applies only to the copy that it was made for. */
   private update(entry: Entry, set: string, ...values: (string | number | null)[]): void {
     const query = `UPDATE messages SET ${set} WHERE key = ? AND generation = ?`;
     this.db.run(query, ...values, entry.key, entry.generation);
   }
+}
+
+/** Letters and digits only, because Discord may trim or drop other characters. */
+export function fingerprintOf(content: string): string {
+  return keyOf(content.replace(/[^\p{L}\p{N}]/gu, ""));
 }

@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { DAY_MS, SECOND_MS } from "../../../protocol/limits.ts";
 import { flag, type Database } from "../../database.ts";
-import type { Message } from "../../discord/message.ts";
+import { contentOf, type Message } from "../../discord/message.ts";
 import { historyEnd, Sweeps } from "../history.ts";
-import { Deliveries } from "./deliveries.ts";
+import { Deliveries, fingerprintOf } from "./deliveries.ts";
 import { Key, Schedule } from "./schedule.ts";
 
 const Place = z.object({ thread: z.string(), message: z.string() });
@@ -74,16 +74,23 @@ export class Outbox {
       "UPDATE messages SET due_at = 0 WHERE thread = ? AND due_at > 0 AND discord_id IS NULL",
       thread,
     );
-    const insert = `INSERT INTO messages (key, message, keep, expires_at, thread, due_at, position)
-      SELECT ?1, ?2, ?3, ?4, ?5, 0, max(?6, coalesce(max(position) + 1, 0))
+    // One with nothing ahead of it is about to be posted. Storing that attempt now saves a row.
+    const insert = `INSERT INTO messages
+        (key, message, keep, expires_at, thread, due_at, position, attempted_at, attempts)
+      SELECT ?1, ?2, ?3, ?4, ?5, 0, max(?6 * 1000, coalesce(max(position) + 1, 0)),
+        iif(count(*), NULL, ?6), iif(count(*), '', ?7)
       FROM messages WHERE thread = ?5 AND due_at = 0`;
     const update = `UPDATE messages SET message = ?2, keep = ?3, expires_at = ?4,
       version = version + 1, refused = 0,
       due_at = CASE WHEN discord_id IS NULL THEN 0 ELSE min(coalesce(due_at, ?5), ?5) END
       WHERE key = ?1`;
     if (before) db.run(update, key, text, keep, expiresAt, editAt);
-    // The time gives an order with no index. The thread's own news keeps it when the clock does not.
-    else db.run(insert, key, text, keep, expiresAt, thread, this.now() * 1000);
+    else {
+      // The time gives an order with no index. The thread's own news keeps it when the clock does not.
+      const [now, attempt] = [this.now(), fingerprintOf(contentOf(message))];
+      db.run(insert, key, text, keep, expiresAt, thread, now, attempt);
+      this.deliveries.added(key, now);
+    }
     if (expiresAt !== null) new Sweeps(db).plan(expiresAt);
     this.schedule.changed(thread);
   }
