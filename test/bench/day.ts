@@ -6,16 +6,17 @@ import { TIMING } from "../../bridge/timing.ts";
 import { DAY_MS, HOUR_MS, LIMITS, MINUTE_MS, SECOND_MS } from "../../protocol/limits.ts";
 import { shown, type Figure, type Options } from "./figures.ts";
 import { openSocket, type Socket } from "./socket.ts";
-import { contentOf, range, startStage, type Defer, type Stage } from "./stage.ts";
+import { contentOf, range, scoped, startStage, type Defer, type Stage } from "./stage.ts";
 
 const PROJECTS = 5;
 export const TURNS = 200;
 const TURNS_A_CONVERSATION = 5;
 /** In each turn, which makes 1,000 approvals, 2,000 replies and eight hours of progress. */
 const [APPROVALS, REPLIES, PROGRESS_MS] = [5, 10, (8 * HOUR_MS) / TURNS];
-const WORKING_MS = 12 * HOUR_MS;
 /** From a card to its tap. */
 const THINKING_MS = 12 * SECOND_MS;
+/** Quiet polls are all alike, so one more or less is this sample's whole error: 1% of them. */
+const QUIET_SAMPLE_MS = 25 * MINUTE_MS;
 
 /** An object is billed as 128 MB. */
 const GB_SECONDS_PER_MS = 0.128 / 1000;
@@ -26,6 +27,16 @@ const QUOTAS = [
   { meter: "rowsRead", name: "rows read", quota: 5_000_000, factor: 1 },
   { meter: "busyMs", name: "duration in GB-s", quota: 13_000, factor: GB_SECONDS_PER_MS },
 ];
+
+/** The same turns, evenly spaced over so many hours, and begun so many at once. */
+export const SPREADS = [
+  // The Reader stays awake after each turn, so this has the most duration.
+  { hours: 24, atOnce: 1 },
+  { hours: 12, atOnce: 1 },
+  // Hardly a pause between turns, which leaves the most quiet hours and their alarms.
+  { hours: 2.4, atOnce: PROJECTS },
+] as const;
+type Spread = (typeof SPREADS)[number];
 
 type Counts = Record<string, Record<string, number>>;
 
@@ -95,11 +106,12 @@ function turnScript(stage: Stage, socket: Socket, chat: string, number: number) 
   }
   const tookMs = afterWorking(PROGRESS_MS) + 5 * SECOND_MS;
   tell(tookMs, { type: "turn_end", turn, end: "done", tookMs });
-  return script.sort(([a], [b]) => a - b);
+  return script;
 }
 
 /** Plays so many of the day's turns, and gives the whole day's counts by their cause. */
-export async function playDay(defer: Defer, turns: number) {
+export async function playDay(defer: Defer, sample: number, { hours, atOnce }: Spread) {
+  const [turns, workingMs] = [Math.ceil(sample / atOnce) * atOnce, hours * HOUR_MS];
   const wrappers = ["test/bench/fast-forward.js", "test/support/meter.js"];
   const stage = await startStage(defer, { wrappers, typed: true, freePlan: true });
   const { token } = await stage.pair();
@@ -119,6 +131,9 @@ export async function playDay(defer: Defer, turns: number) {
       }
     }
   };
+  // The budget draws lots by the clock's last two digits, which round times would all share.
+  let acts = 0;
+  const scatter = (time: number) => time - (time % 100) + ((37 * acts++) % 100);
   const conversations = TURNS / TURNS_A_CONVERSATION;
   const socketOf = (chat: number) => sockets[chat % PROJECTS]!;
 
@@ -134,25 +149,37 @@ export async function playDay(defer: Defer, turns: number) {
   // Far enough on for the two to leave history apart, since only the turns are multiplied.
   await wait(3 * DAY_MS, "Reader");
   await count(TURNS / turns, async () => {
-    for (const number of range(turns)) {
-      const [chat, startedAt] = [number % conversations, clock.now()];
-      for (const [at, act] of turnScript(stage, socketOf(chat), `chat-${chat}`, number)) {
-        await clock.runUntil(startedAt + at);
+    for (let first = 0; first < turns; first += atOnce) {
+      const startedAt = clock.now();
+      const script = range(atOnce).flatMap((index) => {
+        const chat = (first + index) % conversations;
+        return turnScript(stage, socketOf(chat), `chat-${chat}`, first + index);
+      });
+      for (const [at, act] of script.sort(([a], [b]) => a - b)) {
+        await clock.runUntil(scatter(startedAt + at));
         await act();
       }
-      await clock.runUntil(startedAt + WORKING_MS / TURNS);
+      await clock.runUntil(startedAt + (workingMs * atOnce) / TURNS);
     }
   });
-  const coolingMs = 4 * MINUTE_MS;
-  const quietMs = ((DAY_MS - WORKING_MS - coolingMs) * turns) / TURNS;
+  const coolingMs = Math.min(4 * MINUTE_MS, DAY_MS - workingMs);
+  const quietMs = DAY_MS - workingMs - coolingMs;
   await count(1, () => wait(coolingMs));
-  await count(TURNS / turns, () => wait(quietMs));
+  if (quietMs > 0) await count(quietMs / QUIET_SAMPLE_MS, () => wait(QUIET_SAMPLE_MS));
 
   const said = (text: string) => stage.discord.messages().filter((it) => it.content.includes(text));
   const [approved, replied] = [said("Exit code 0").length, said("is done.").length];
   if (approved !== turns * APPROVALS || replied !== turns * REPLIES) {
     throw new Error(`${turns} turns left ${approved} approvals and ${replied} replies in Discord.`);
   }
+  const { calls } = stage.discord;
+  const postedAt = calls.findLast(({ method }) => method === "POST")!.time;
+  const reads = calls.filter(({ route }) => route.endsWith("/threads/active"));
+  /** In each of the three minutes after the last post, since reading less is the easy way to save. */
+  const readsAfter = range(3).map(
+    (minute) =>
+      reads.filter(({ time }) => Math.floor((time - postedAt) / MINUTE_MS) === minute).length,
+  );
   // Each day also removes the day that has left history: first what opened the threads, then the
   // turns, and last the threads themselves.
   const removeUntil = (days: number) => () =>
@@ -169,23 +196,30 @@ export async function playDay(defer: Defer, turns: number) {
       .sort((a, b) => b.used - a.used);
     return { name, quota, causes, used: causes.reduce((sum, { used }) => sum + used, 0) };
   });
-  return { quotas, mostCalls: Number(mostCalls), largestRow: Number(largestRow) };
+  return { quotas, readsAfter, mostCalls: Number(mostCalls), largestRow: Number(largestRow) };
 }
 
-export async function day(defer: Defer, options: Options & { turns?: number }): Promise<Figure[]> {
-  const { quotas, mostCalls } = await playDay(defer, options.turns ?? (options.quick ? 1 : 10));
-  const shares = quotas.flatMap(({ name, quota, used, causes }) => [
-    {
-      name: `Heavy day: ${name}`,
-      value: (100 * used) / quota,
-      unit: "%",
-      target: 60,
-      from: `${shown(used)} of ${shown(quota)}`,
-    },
-    ...causes
-      .filter((each) => options.explain && each.used > used / 200)
-      .map((each) => ({ name: `  ${each.cause.slice(0, 110)}`, value: each.used, unit: "" })),
-  ]);
+/** Each quota's figure is that of the spread which uses most of it. */
+export async function day(_: Defer, options: Options & { turns?: number }): Promise<Figure[]> {
+  const turns = options.turns ?? (options.quick ? 1 : 10);
+  const days = [];
+  for (const spread of options.quick ? SPREADS.slice(0, 1) : SPREADS) {
+    days.push({ ...spread, ...(await scoped((defer) => playDay(defer, turns, spread))) });
+  }
+  const all = days.flatMap(({ hours, quotas }) => quotas.map((quota) => ({ ...quota, hours })));
+  const shares = QUOTAS.flatMap(({ name, quota }) => {
+    const spreads = all.filter((each) => each.name === name);
+    const { used, causes } = spreads.toSorted((a, b) => b.used - a.used)[0]!;
+    const uses = spreads.map((each) => `${shown(each.used)} over ${each.hours} h`);
+    const from = `${uses.join(", ")}, of ${shown(quota)}`;
+    return [
+      { name: `Heavy day: ${name}`, value: (100 * used) / quota, unit: "%", target: 60, from },
+      ...causes
+        .filter((each) => options.explain && each.used > used / 200)
+        .map((each) => ({ name: `  ${each.cause.slice(0, 110)}`, value: each.used, unit: "" })),
+    ];
+  });
+  const mostCalls = Math.max(...days.map((each) => each.mostCalls));
   return [
     ...shares,
     { name: "Heavy day: most calls in one invocation", value: mostCalls, unit: "", target: 40 },

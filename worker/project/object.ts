@@ -39,6 +39,8 @@ export type Admission = z.infer<typeof Admission>;
 
 /** An eviction in mid-drain holds the outbox up this long, unless a bridge comes back sooner. */
 const RESCUE_MS = MINUTE_MS;
+/** Of posts this close together, the Reader need hear of only one. */
+const RETELL_MS = 5000;
 
 /** Turns platform events into calls on the rules, and keeps the alarm set for their next deadline. */
 export class Project extends DurableObject<Env> {
@@ -247,7 +249,7 @@ export class Project extends DurableObject<Env> {
       const active =
         mayHavePosted &&
         outbox.deliveries.postedAt > this.told.at &&
-        Date.now() - this.told.at > MINUTE_MS;
+        Date.now() - this.told.at > RETELL_MS;
       if (news !== this.told.news || active) {
         this.told = { news, at: active ? Date.now() : this.told.at };
         this.telling = readerOf(this.env).report({ ...report, active });

@@ -12,13 +12,19 @@ import { rolesReader } from "./roles.ts";
 import { ReaderStore, type Watched } from "./store.ts";
 import { takeTyped } from "./typed.ts";
 
-const EVERY_MS = { active: 2 * SECOND_MS, quiet: 15 * SECOND_MS, offline: MINUTE_MS };
-const ACTIVE_FOR_MS = 3 * MINUTE_MS;
+const EVERY_MS = {
+  active: 2 * SECOND_MS,
+  cooling: 5 * SECOND_MS,
+  quiet: 15 * SECOND_MS,
+  offline: MINUTE_MS,
+};
 /**
- * With the members that are looked up, 40. At the fast pace a run polls until they are spent: each
- * alarm costs a request and a row, and those quotas are tighter than the one on duration.
+ * From the last activity. The active pace is paid for in duration and the cooling one in rows, and a
+ * heavy day leaves little of either: see `npm run bench -- day` before raising these.
  */
-const CALLS_PER_RUN = 25;
+const LASTS_MS = { active: MINUTE_MS, cooling: 2 * MINUTE_MS };
+/** At the active pace a run stays awake and polls until they are spent, as each alarm costs a row. */
+const CALLS_PER_RUN = 40;
 
 /** A project reports before it has a channel too, so that reading starts before the first post. */
 type Report = Omit<Watched, "channel"> & { channel: string | null; active: boolean };
@@ -84,7 +90,7 @@ export class Reader extends DurableObject<Env> {
     store.update({ problem });
     const waitMs = Math.max(this.pace(), problem ? EVERY_MS.quiet : 0);
     // Any longer, and it hibernates.
-    if (waitMs > EVERY_MS.active) store.saveCursors();
+    if (waitMs > EVERY_MS.cooling) store.saveCursors();
     await this.ctx.storage.setAlarm(Date.now() + waitMs);
   }
 
@@ -93,10 +99,13 @@ export class Reader extends DurableObject<Env> {
     const { store, env } = this;
     const gated = throughGate(() => this, discordRest(settings));
     const limiter = new Limiter(store.db, gated, () => Date.now());
-    const rest: Rest = (call) => limiter.call(call);
-    const rolesOf = rolesReader(settings.DISCORD_GUILD_ID, rest);
     const allowance = { calls: CALLS_PER_RUN };
+    const rest: Rest = (call) => {
+      allowance.calls -= 1;
+      return limiter.call(call);
+    };
     for (;;) {
+      const rolesOf = rolesReader(settings.DISCORD_GUILD_ID, rest);
       const failure = await poll(
         settings.DISCORD_GUILD_ID,
         rest,
@@ -119,7 +128,9 @@ export class Reader extends DurableObject<Env> {
   }
 
   private pace(): number {
-    if (Date.now() - this.store.reading().active_at < ACTIVE_FOR_MS) return EVERY_MS.active;
+    const sinceMs = Date.now() - this.store.reading().active_at;
+    if (sinceMs < LASTS_MS.active) return EVERY_MS.active;
+    if (sinceMs < LASTS_MS.cooling) return EVERY_MS.cooling;
     return this.store.projects().some(({ online }) => online) ? EVERY_MS.quiet : EVERY_MS.offline;
   }
 }

@@ -4,9 +4,8 @@ import type { ReaderStore } from "./store.ts";
 import { Typed, type Place } from "./typed.ts";
 
 const PAGE = 100;
-const LISTINGS = 2;
-/** The listings, the thread that was used last, and one place with news. */
-export const LEAST_CALLS = LISTINGS + 2;
+/** Two listings, the thread that was used last, and a place with news or an author's roles. */
+export const LEAST_CALLS = 4;
 
 const Listed = Identified.extend({
   parent_id: z.string().nullish(),
@@ -16,15 +15,17 @@ const Threads = z.object({ threads: z.array(Listed) });
 /** One message in a shape that we do not know must not hold up those behind it. */
 const Page = z.array(z.union([Typed, Identified]));
 
-/** Reads what is new in the projects' channels and threads, oldest first. Gives the first failure. */
+/**
+ * Reads what is new in the projects' channels and threads, oldest first, and gives the first failure.
+ * `rest` spends the allowance, and whatever that does not cover stays unread for the next poll.
+ */
 export async function poll(
   guild: string,
   rest: Rest,
   store: ReaderStore,
-  allowance: { calls: number },
+  allowance: { readonly calls: number },
   take: (message: Typed, place: Place) => Promise<void>,
 ): Promise<Failure | undefined> {
-  allowance.calls -= LISTINGS;
   const [channels, active] = await Promise.all([
     rest({ method: "GET", path: `/guilds/${guild}/channels`, reply: z.array(Listed) }),
     rest({ method: "GET", path: `/guilds/${guild}/threads/active`, reply: Threads }),
@@ -49,20 +50,28 @@ export async function poll(
   const unread = places.filter((place) => place.last > place.cursor || place === latest);
 
   let failure: Failure | undefined;
-  const chosen = unread.sort((a, b) => Number(a.cursor - b.cursor)).slice(0, allowance.calls);
-  allowance.calls -= chosen.length;
-  for (const place of chosen) {
+  for (const place of unread.sort((a, b) => Number(a.cursor - b.cursor))) {
+    if (allowance.calls === 0) break;
     const path = `/channels/${place.id}/messages?after=${place.cursor}&limit=${PAGE}`;
     const page = await rest({ method: "GET", path, reply: Page });
     if (page.kind !== "ok") {
       failure ??= page;
       continue;
     }
-    for (const message of page.value.toReversed())
-      if ("author" in message) await take(message, place);
-    store.advance(place.id, BigInt(page.value[0]?.id ?? 0));
+    let whole = page.value.length < PAGE;
+    for (const message of page.value.toReversed()) {
+      if ("author" in message) {
+        // Its author may have to be looked up.
+        if (allowance.calls === 0 && !message.author.bot) {
+          whole = false;
+          break;
+        }
+        await take(message, place);
+      }
+      store.advance(place.id, BigInt(message.id));
+    }
     // The listed message may have been deleted, and would then be looked for every time.
-    if (page.value.length < PAGE) store.advance(place.id, place.last);
+    if (whole) store.advance(place.id, place.last);
     // Reading a bot's messages again after an eviction does no harm, and they are most of them.
     if (page.value.some((it) => "author" in it && !it.author.bot)) store.saveCursors();
   }
