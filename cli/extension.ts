@@ -17,7 +17,7 @@ import type { OfferContext } from "./offers.ts";
 const ID = "gravity-relay.gravity-relay";
 
 /** Editors that `--editor` named, which uninstall would not find by itself. */
-const Named = z.object({ paths: z.array(z.string()) });
+export const Named = z.object({ paths: z.array(z.string()) });
 
 export async function offerExtension(context: OfferContext): Promise<void> {
   const { home, dist, editor, confirm, say } = context;

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { readIfSound, writeState } from "../state/files.ts";
 import type { Description } from "./description.ts";
 
-const OptIn = z.object({ enabled: z.boolean() });
+export const OptIn = z.object({ enabled: z.boolean() });
 
 /** Whether the owner has accepted this agent's warning. A damaged answer is no answer. */
 export function isOptedIn(stateHome: string, agent: Description): boolean {

@@ -15,10 +15,15 @@ export const Install = z.object({
 export type Install = z.infer<typeof Install>;
 
 /** Not enabled means that a restore has begun, and has not finished. */
-const PatchRecord = Install.extend({ enabled: z.boolean() });
+export const PatchRecord = Install.extend({ enabled: z.boolean() });
 export type PatchRecord = z.infer<typeof PatchRecord>;
 
-const Backup = z.object({ path: z.string(), build: z.string(), text: z.string(), sum: z.string() });
+export const Backup = z.object({
+  path: z.string(),
+  build: z.string(),
+  text: z.string(),
+  sum: z.string(),
+});
 
 /** Which editors this machine has patched, with their backups. It is all that a restore needs. */
 export class Records {

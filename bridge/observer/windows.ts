@@ -8,7 +8,7 @@ import { request } from "../http.ts";
 import { listState, readIfSound, writeState } from "../state/files.ts";
 import { WindowReport } from "./inspection.ts";
 
-const Listed = z.object({ pid: z.int().min(1), port: z.int(), token: z.string() });
+export const Listed = z.object({ pid: z.int().min(1), port: z.int(), token: z.string() });
 
 function folderOf(home: string): string {
   return join(home, "observer", "windows");

@@ -6,7 +6,7 @@ import { Outcome } from "../../protocol/request.ts";
 import { Delivery } from "../agents/adapter.ts";
 import { createState, hasCode, listState, pruneState, readState, writeState } from "./files.ts";
 
-const Claim = z.object({
+export const Claim = z.object({
   /** When the agent was called, or answered the call. */
   at: z.number(),
   delivery: Delivery,

@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import * as z from "zod";
 import { listState, readIfSound, writeState } from "./files.ts";
 
-const Folder = z.object({ path: z.string(), enabled: z.boolean() });
+export const Folder = z.object({ path: z.string(), enabled: z.boolean() });
 
 /** One spelling for each folder: links followed, and letter case as it is on disk. */
 export function realFolder(path: string): string {

@@ -5,7 +5,7 @@ import type { Workspace } from "../workspace.ts";
 import { listState, readState, writeState } from "./files.ts";
 import type { Folders } from "./folders.ts";
 
-const Stored = z.object({ id: z.string(), folder: z.string(), project: ConnectQuery });
+export const Stored = z.object({ id: z.string(), folder: z.string(), project: ConnectQuery });
 
 /** The projects that this machine's workspaces have joined, and have not yet taken leave of. */
 export class Joined {

@@ -6,7 +6,7 @@ import { PairReply } from "../../protocol/routes.ts";
 import type { ProxySetting } from "../proxy.ts";
 import { readState, writeState } from "./files.ts";
 
-const Stored = PairReply.extend({
+export const Stored = PairReply.extend({
   relay: z.string().refine(isSecureAddress, "must be an https address"),
   name: z.string(),
   /** Keys the digests of requests. It never leaves this machine. */

@@ -7,7 +7,7 @@ import type { Flags } from "../usage.ts";
 
 const { shape } = Settings;
 
-const Given = z.object({
+export const Given = z.object({
   DISCORD_BOT_TOKEN: shape.DISCORD_BOT_TOKEN.optional(),
   DISCORD_GUILD_ID: shape.DISCORD_GUILD_ID.optional(),
   OWNER_IDS: shape.OWNER_IDS.optional(),

@@ -84,7 +84,7 @@ export const PATTERNS: Patterns = {
   ],
 };
 
-const Overrides = z.strictObject({
+export const Overrides = z.strictObject({
   ...z.object(Patterns.shape).partial().shape,
   styles: z.array(z.strictObject(Style.shape)).default([]),
   format: z.int().optional(),

@@ -1,6 +1,7 @@
 // Runs in workerd, in front of the instruments. It fills an empty object with what an earlier
-// release stored, before the product first sees it, and it can read an object's storage out.
+// release stored, before the product first sees it, and it can read out storage and routes.
 import instruments, * as real from "./instruments.js";
+import worker from "./worker.js";
 
 const SCHEMA = `SELECT type, name, sql FROM sqlite_master
   WHERE sql IS NOT NULL AND substr(name, 1, 1) != '_' ORDER BY rowid`;
@@ -19,11 +20,16 @@ const archived = (kind) =>
     constructor(ctx, env) {
       const { sql } = ctx.storage;
       const empty = sql.exec(SCHEMA).toArray().length === 0;
-      if (env.ARCHIVE && empty) fill(sql, JSON.parse(env.ARCHIVE)[kind]);
+      const archive = env.ARCHIVE && empty && JSON.parse(env.ARCHIVE)[kind];
+      // Under any other name than the one it was stored by, an object starts with nothing.
+      const name = archive && (archive.tables.project?.[0].id ?? kind.toLowerCase());
+      if (name && env[kind.toUpperCase()].idFromName(name).equals(ctx.id)) fill(sql, archive);
       super(ctx, env);
     }
 
     dump() {
+      // A project opens its database, and migrates it, only when it is first asked something.
+      this.standing?.();
       const schema = this.exec(SCHEMA).toArray();
       const tables = schema
         .filter(({ type }) => type === "table")
@@ -38,7 +44,12 @@ export const Reader = archived("Reader");
 
 export default {
   async fetch(request, env, ctx) {
-    const project = new URL(request.url).searchParams.get("dump");
+    const { searchParams } = new URL(request.url);
+    if (searchParams.has("routes")) {
+      const routes = worker.routes.filter(({ method }) => method !== "ALL");
+      return Response.json(routes.map(({ method, path }) => `${method} ${path}`));
+    }
+    const project = searchParams.get("dump");
     if (project === null) return instruments.fetch(request, env, ctx);
     return Response.json({
       Project: await env.PROJECT.getByName(project).dump(),

@@ -1,5 +1,5 @@
 // Each folder here holds what one release stored and sent. Every later one must read all of it.
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { Records as AcpRecords } from "../../bridge/agents/acp/records.ts";
@@ -11,17 +11,14 @@ import { Bridge } from "../../bridge/bridge.ts";
 import { Records as Editors } from "../../bridge/observer/records.ts";
 import { Claims } from "../../bridge/state/claims.ts";
 import { namedPaths } from "../../cli/extension.ts";
+import { loadPatterns } from "../../extension/observer/patterns.ts";
 import { DownFrame, parseDown, parseUp, UpFrame } from "../../protocol/frames.ts";
 import { antigravity } from "../../bridge/agents/antigravity/index.ts";
 import { hostOf } from "../support/desk.ts";
 import { tempFolder } from "../support/process.ts";
 import { rawBridge, tokenFor } from "../support/raw-bridge.ts";
 import { startWorld } from "../support/world.ts";
-import { ARCHIVE, FOLDER, SETTINGS } from "./scene.ts";
-
-const RELEASES = readdirSync(import.meta.dirname).filter((name) => /^\d/.test(name));
-const read = (release: string, name: string) =>
-  JSON.parse(readFileSync(join(import.meta.dirname, release, `${name}.json`), "utf8"));
+import { ARCHIVE, dump, FOLDER, read, RELEASES, SETTINGS, tablesOf } from "./scene.ts";
 
 function unpack(files: Record<string, object>) {
   const home = tempFolder();
@@ -45,6 +42,12 @@ describe.each(RELEASES)("release %s", (release) => {
       .replace(/\b\d{13}\b/g, (at) => `${Number(at) + laterMs}`)
       .replaceAll(relay.owner, discord.owner.id);
     await world.restartRelay({ ...SETTINGS, ARCHIVE: moved });
+    const project = relay.Project.tables.project[0].id;
+    const opened = new Map(tablesOf(await dump(world, project)));
+    const held = tablesOf(JSON.parse(moved)).filter(([table]) => !table.endsWith("schema_version"));
+    for (const [table, rows] of held) expect(opened.get(table), table).toMatchObject(rows);
+    expect(await world.command("status")).toMatch(/paired · at the desk/);
+    await world.command("away");
     expect(await world.command("machines")).toContain("laptop");
     expect(await world.command("pending")).toMatch(/make open[^]*Which database/);
 
@@ -54,6 +57,8 @@ describe.each(RELEASES)("release %s", (release) => {
     const run = async (name: string, options = {}) =>
       (await discord.command(name, { channelId: card.channelId, options })).message!;
     expect((await run("rules list")).content).toContain("git status");
+    await run("rules remove", { pattern: "git status" });
+    expect((await run("rules list")).content).not.toContain("git status");
     expect((await run("access")).content).toMatch(/<@\d+>.*prompt/);
     expect((await run("auto")).content).toMatch(/is on.*until you turn it off/);
     expect((await run("audit")).content).toMatch(
@@ -68,9 +73,7 @@ describe.each(RELEASES)("release %s", (release) => {
     });
     await world.post("A journalled reply").finally(() => bridge.stop());
 
-    const raw = await rawBridge(world, pairing.token, {
-      project: relay.Project.tables.project[0].id,
-    });
+    const raw = await rawBridge(world, pairing.token, { project });
     const sent = (type: string) => frames.filter((frame: { type: string }) => frame.type === type);
     const digestOf = (subject: string) =>
       sent("waiting").find(({ ask }: ReturnType<typeof read>) => ask.subject === subject).digest;
@@ -78,8 +81,17 @@ describe.each(RELEASES)("release %s", (release) => {
     expect(await raw.next("decision")).toMatchObject({ digest: digestOf("sudo make held") });
     await discord.click(card, "Deny");
     expect(await raw.next("decision")).toMatchObject({ digest: digestOf("sudo make open") });
+    raw.send(sent("said")[0]);
     raw.send({ ...sent("turn_end")[0], turn: (await raw.next("resume")).turn });
     expect(await raw.next("prompt")).toMatchObject({ text: "A queued prompt" });
+
+    // What it said again was known by the keys that it was stored under.
+    const { targets, conversations, messages } = (await dump(world, project)).Project.tables;
+    const ours = targets.filter(({ body }: { body: string }) => body.includes("antigravity"));
+    expect(ours).toHaveLength(relay.Project.tables.targets.length);
+    expect(conversations).toHaveLength(relay.Project.tables.conversations.length);
+    const replies = (rows: object[]) => JSON.stringify(rows).split(sent("said")[0].text).length;
+    expect(replies(messages)).toBe(replies(relay.Project.tables.messages));
   });
 
   it("its machine's other files are read whole", () => {
@@ -97,6 +109,7 @@ describe.each(RELEASES)("release %s", (release) => {
     expect(new Editors(home).all()).toMatchObject([{ appRoot: "/opt/editor", enabled: true }]);
     expect(new Editors(home).backup("/opt/editor", "build", "out/workbench.html")).toBe("<html>");
     expect(namedPaths(home)).toEqual(["/opt/editor/bin"]);
+    expect(loadPatterns(home).styles[0]).toEqual(machine["observer/patterns.json"].styles[0]);
     const settings = { path: () => "/elsewhere.json" };
     const hooks = Reflect.construct(Installation, ["claude", settings, home]);
     expect(hooks.places()).toContain("/settings.json");
@@ -116,15 +129,8 @@ describe.each(RELEASES)("release %s", (release) => {
   });
 });
 
-it("every kind of frame and every table is in some recording", async () => {
+it("every kind of frame is in some recording", () => {
   const types = RELEASES.flatMap((release) => read(release, "frames")).map(({ type }) => type);
   const known = [...UpFrame.options, ...DownFrame.options].map(({ shape }) => shape.type.value);
   expect(known.filter((type) => !types.includes(type))).toEqual([]);
-
-  const world = await startWorld({ instruments: true, wrapper: ARCHIVE });
-  await rawBridge(world, await tokenFor(world));
-  const now = Object(await (await fetch(`${world.url}?dump=${"a".repeat(32)}`)).json());
-  const newest = read(RELEASES.at(-1)!, "relay");
-  // If this fails, add a migration rather than change one, and record the new release.
-  for (const kind of Object.keys(now)) expect(now[kind].schema).toEqual(newest[kind].schema);
 });

@@ -11,9 +11,14 @@ import { writeState } from "../../bridge/state/files.ts";
 import { Journal } from "../../bridge/state/journal.ts";
 import { readPairing } from "../../bridge/state/pairing.ts";
 import { workspaceAt } from "../../bridge/workspace.ts";
+import { loadPatterns } from "../../extension/observer/patterns.ts";
 import { hostOf, pairMachine, ready, simulate } from "../support/desk.ts";
+import { rawBridge, tokenFor } from "../support/raw-bridge.ts";
 import { startWorld } from "../support/world.ts";
-import { ARCHIVE, FOLDER, SETTINGS } from "./scene.ts";
+import { describeSchemas } from "./compare.ts";
+import { ARCHIVE, dump, FOLDER, SETTINGS, tablesOf } from "./scene.ts";
+import { SCHEMAS } from "./schemas.ts";
+import { surfaceOf } from "./surface.ts";
 
 const { RECORD } = process.env;
 
@@ -60,6 +65,16 @@ function writeOtherFiles(home: string) {
   new Editors(home).saveBackups("/opt/editor", "build", [["out/workbench.html", "<html>"]]);
   writeState(join(home, "editors.json"), { paths: ["/opt/editor/bin"] });
   writeState(join(home, "agent-hooks/installed/claude.json"), { paths: ["/settings.json"] });
+  const style = { ...loadPatterns(home).styles[0], name: "mine" };
+  writeState(join(home, "observer/patterns.json"), { styles: [style] });
+}
+
+function byLine(value: object) {
+  const list = Array.isArray(value);
+  const lines = Object.entries(value).map(
+    ([key, entry]) => `${list ? "" : `${JSON.stringify(key)}: `}${JSON.stringify(entry)}`,
+  );
+  return `${list ? "[" : "{"}\n${lines.join(",\n")}\n${list ? "]" : "}"}`;
 }
 
 it.runIf(RECORD)("records this release's formats", async () => {
@@ -111,24 +126,42 @@ it.runIf(RECORD)("records this release's formats", async () => {
   journal.append({ type: "said", ...about, key: "late", text: "A journalled reply" });
   writeOtherFiles(machine.home);
 
+  const token = await tokenFor(world, "sold");
+  await rawBridge(world, token, { project: project.project, hello: false });
+  const headers = { authorization: `Bearer ${token}` };
+  await fetch(`${world.url}/v1/machine`, { method: "DELETE", headers });
+  discord.inject({
+    match: ({ path }) => path.includes(`/${channelId}/messages`),
+    times: Infinity,
+    fault: { kind: "rateLimit", retryAfter: 3600 },
+  });
+  await run("ask", { prompt: "A prompt whose receipt Discord holds up" });
+  await world.command("back");
+  let relay = await dump(world, project.project);
+  // A table that stays empty here needs a part in the scene.
+  await expect
+    .poll(async () => {
+      relay = await dump(world, project.project);
+      return tablesOf(relay).filter(([, rows]) => rows.length === 0);
+    })
+    .toEqual([]);
+
   const files = readdirSync(machine.home, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile())
     .map(({ parentPath, name }) => join(parentPath, name))
     .map((file) => [relative(machine.home, file), JSON.parse(readFileSync(file, "utf8"))]);
   const sent = wire.frames.filter(({ text }) => text.startsWith("{"));
   const recorded = {
-    relay: {
-      at: Date.now(),
-      owner: discord.owner.id,
-      ...Object(await (await fetch(`${world.url}?dump=${project.project}`)).json()),
-    },
+    relay: { at: Date.now(), owner: discord.owner.id, ...relay },
     machine: Object.fromEntries(files),
     frames: [...sent.map(({ text }) => JSON.parse(text)), ...otherFrames(ref)],
+    schemas: describeSchemas(SCHEMAS),
+    surface: await surfaceOf(await startWorld({ instruments: true, wrapper: ARCHIVE })),
   };
   const folder = join(import.meta.dirname, RECORD!);
   mkdirSync(folder);
   for (const [name, value] of Object.entries(recorded)) {
-    const text = JSON.stringify(value, undefined, 1)
+    const text = (name === "relay" ? JSON.stringify(value, undefined, 1) : byLine(value))
       .replaceAll(machine.home, "/home/user/.gravity-relay")
       .replaceAll(wire.url, "https://relay.invalid");
     writeFileSync(join(folder, `${name}.json`), `${text}\n`);

@@ -8,7 +8,7 @@ import { listState, pruneState, readIfSound, writeState } from "../../state/file
 import type { PartContext } from "../description.ts";
 import { isOwnProcess } from "../pid.ts";
 
-const Stored = z.object({
+export const Stored = z.object({
   /** The agent's own id. Unset until the first prompt, since an empty session cannot be loaded. */
   session: z.string().optional(),
   /** Where a terminal started it, which may be inside the workspace. Agents load it only there. */

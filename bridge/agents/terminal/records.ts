@@ -19,7 +19,7 @@ const Turn = z.object({
 });
 export type Turn = z.infer<typeof Turn>;
 
-const Terminal = z.object({
+export const Terminal = z.object({
   session: z.string(),
   /** Masked. */
   title: z.string(),

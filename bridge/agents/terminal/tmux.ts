@@ -9,7 +9,7 @@ export const PaneId = z.object({ socket: z.string(), id: z.string() });
 export type PaneId = z.infer<typeof PaneId>;
 
 /** The pane option in which a bridge says which agent it owns there. */
-const MARK = "@gravity-relay";
+export const MARK = "@gravity-relay";
 const VIEW = [
   "pane_pid",
   "cursor_x",

@@ -7,7 +7,7 @@ import { Rule } from "../../policy/rule.ts";
 import { Decider } from "../requests/state.ts";
 
 /** One answer to a request, or its end without one. Only what came of it changes later. */
-const Answered = z.object({
+export const Answered = z.object({
   type: z.literal("request"),
   request: z.string(),
   conversation: z.string(),
@@ -37,7 +37,7 @@ const Answered = z.object({
   record: z.object({ key: z.string(), first: z.int(), inChannel: z.boolean() }).optional(),
 });
 
-const Change = z.discriminatedUnion("type", [
+export const Change = z.discriminatedUnion("type", [
   z.object({ type: z.literal("rule"), user: z.string(), added: z.boolean(), rule: Rule }),
   z.object({ type: z.literal("access"), user: z.string(), grant: Grant }),
   /** Without a user, its time ran out. */

@@ -12,7 +12,7 @@ import { commandFor, eventScriptFor, SCRIPT_MARK } from "./launcher.ts";
 import { editFile, readText } from "./text-file.ts";
 
 /** A variable can move an agent's settings, and may be unset by the time that they are undone. */
-const Places = z.object({ paths: z.array(z.string()) });
+export const Places = z.object({ paths: z.array(z.string()) });
 
 /** One agent's hooks on this machine. */
 export class Installation {
