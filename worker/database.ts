@@ -16,6 +16,8 @@ export interface Storage {
 
 const Version = z.object({ version: z.int() });
 const Stored = z.record(z.string(), z.unknown());
+const Total = z.object({ total: z.number() });
+const Text = z.object({ text: z.string() });
 const Due = z.object({ due: z.number().nullable() });
 
 export class Database {
@@ -61,6 +63,16 @@ export class Database {
     return this.first(Due, query, ...values)?.due ?? Infinity;
   }
 
+  /** The `total` column of the first row, or 0. */
+  total(query: string, ...values: Value[]): number {
+    return this.first(Total, query, ...values)?.total ?? 0;
+  }
+
+  /** The `text` column of each row. */
+  texts(query: string, ...values: Value[]): string[] {
+    return this.all(Text, query, ...values).map(({ text }) => text);
+  }
+
   /** Sets only the columns that differ: an index is billed a row whenever its column is set. */
   save(table: string, row: { id: string } & Record<string, Value>): void {
     const before = this.first(Stored, `SELECT * FROM ${table} WHERE id = ?`, row.id);
@@ -76,8 +88,8 @@ export class Database {
   /** Empties every table but those named, so that one added later is not overlooked. */
   clear(kept: string[] = []): void {
     this.epoch += 1;
-    const tables = "SELECT name FROM sqlite_master WHERE type = 'table'";
-    for (const { name } of this.all(z.object({ name: z.string() }), tables)) {
+    const tables = "SELECT name text FROM sqlite_master WHERE type = 'table'";
+    for (const name of this.texts(tables)) {
       const ours = !/^(?:_|sqlite_|schema_version$)/.test(name);
       if (ours && !kept.includes(name)) this.run(`DELETE FROM ${name}`);
     }

@@ -1,5 +1,5 @@
 import { DurableObject } from "cloudflare:workers";
-import { SECOND_MS } from "../../protocol/limits.ts";
+import { LIMITS, SECOND_MS } from "../../protocol/limits.ts";
 import { messageOf } from "../../protocol/parse.ts";
 import { wakeBy } from "../alarm.ts";
 import type { Env } from "../env.ts";
@@ -19,8 +19,8 @@ export class Directory extends DurableObject<Env> {
   private readonly store = new DirectoryStore(this.ctx.storage, () => Date.now());
 
   async offer(pairing: string): Promise<void> {
+    await this.sweepIn(LIMITS.pairingMs);
     this.store.offer(pairing);
-    await wakeBy(this.ctx.storage, this.store.nextDue());
   }
 
   isOffered(pairing: string): boolean {
@@ -62,8 +62,8 @@ export class Directory extends DurableObject<Env> {
   }
 
   async saveDraft(prompt: Prompt): Promise<void> {
+    await this.sweepIn(LIMITS.promptMs);
     this.store.saveDraft(prompt);
-    await wakeBy(this.ctx.storage, this.store.nextDue());
   }
 
   claimDraft(source: string, project: string): Prompt | undefined {
@@ -81,6 +81,11 @@ export class Directory extends DurableObject<Env> {
     this.store.removeExpired();
     await wakeBy(this.ctx.storage, this.store.nextDue());
     await this.tellProjects();
+  }
+
+  /** Before the row is stored, so that a crash leaves none behind for good. */
+  private sweepIn(ms: number): Promise<void> {
+    return wakeBy(this.ctx.storage, Date.now() + ms);
   }
 
   private async tellProjects(): Promise<void> {

@@ -26,6 +26,7 @@ export type MachineRow = z.infer<typeof MachineRow>;
 const Membership = z.object({ machine: z.string(), project: z.string() });
 export type Membership = z.infer<typeof Membership>;
 
+const Draft = document(Prompt);
 const Id = z.object({ id: z.string() });
 
 /** `stamp` is the id of the interaction that set it, and ids grow with time. */
@@ -98,9 +99,8 @@ export class DirectoryStore {
 
   /** Most recently connected first. */
   projects(): string[] {
-    return this.db.all(
-      Id.transform(({ id }) => id),
-      "SELECT project id FROM memberships GROUP BY project ORDER BY max(connected_at) DESC",
+    return this.db.texts(
+      "SELECT project text FROM memberships GROUP BY project ORDER BY max(connected_at) DESC",
     );
   }
 
@@ -114,8 +114,8 @@ export class DirectoryStore {
   spend(project: string, day: number, units: number): number {
     this.db.run("DELETE FROM spending WHERE day < ?", day);
     this.db.run("REPLACE INTO spending VALUES (?, ?, ?)", project, day, units);
-    const query = "SELECT total(units) units FROM spending WHERE project != ? AND day = ?";
-    return this.db.first(z.object({ units: z.number() }), query, project, day)?.units ?? 0;
+    const query = "SELECT total(units) total FROM spending WHERE project != ? AND day = ?";
+    return this.db.total(query, project, day);
   }
 
   revoke(machine: string): MachineRow | undefined {
@@ -146,7 +146,7 @@ export class DirectoryStore {
   /** The first project to claim a draft is the only one that ever gets it. */
   claimDraft(source: string, project: string): Prompt | undefined {
     return this.db.first(
-      document(Prompt),
+      Draft,
       `UPDATE drafts SET project = ?1 WHERE id = ?2 AND expires_at > ?3 AND coalesce(project, ?1) = ?1
        RETURNING body`,
       project,

@@ -31,6 +31,7 @@ export const Target = z.object({
 });
 export type Target = z.infer<typeof Target>;
 
+const TargetRow = document(Target);
 const Id = z.object({ id: z.string() });
 
 /** Twice the age at which a signed interaction is refused, since clocks may be off either way. */
@@ -98,7 +99,7 @@ export class ProjectStore {
   }
 
   targets(): Target[] {
-    return this.db.all(document(Target), "SELECT body FROM targets");
+    return this.db.all(TargetRow, "SELECT body FROM targets");
   }
 
   saveTarget(target: Target): void {

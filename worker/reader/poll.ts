@@ -11,7 +11,8 @@ const Listed = Identified.extend({
   parent_id: z.string().nullish(),
   last_message_id: z.string().regex(/^\d+$/).nullish(),
 });
-const Threads = z.object({ threads: z.array(Listed) });
+const Channels = z.array(Listed);
+const Threads = z.object({ threads: Channels });
 /** One message in a shape that we do not know must not hold up those behind it. */
 const Page = z.array(z.union([Typed, Identified]));
 
@@ -27,7 +28,7 @@ export async function poll(
   take: (message: Typed, place: Place) => Promise<void>,
 ): Promise<Failure | undefined> {
   const [channels, active] = await Promise.all([
-    rest({ method: "GET", path: `/guilds/${guild}/channels`, reply: z.array(Listed) }),
+    rest({ method: "GET", path: `/guilds/${guild}/channels`, reply: Channels }),
     rest({ method: "GET", path: `/guilds/${guild}/threads/active`, reply: Threads }),
   ]);
   if (channels.kind !== "ok") return channels;

@@ -19,6 +19,7 @@ export type Value = string | number | null;
 export class Sqlite {
   private readonly db = new sqlite.oo1.DB(":memory:");
   private readonly prepared = new Map<string, { at: number; columns: string[] }>();
+  private readonly statements: { finalize(): unknown }[] = [];
 
   constructor() {
     // Otherwise each new value for a LIMIT compiles its statement again.
@@ -54,6 +55,8 @@ export class Sqlite {
   }
 
   close() {
+    // Left to the library, these would keep the whole database in memory.
+    for (const statement of this.statements) statement.finalize();
     this.db.close();
   }
 
@@ -75,6 +78,7 @@ export class Sqlite {
 
   private prepare(query: string) {
     const statement = this.db.prepare(query);
+    this.statements.push(statement);
     const columns = statement.columnCount > 0 ? statement.getColumnNames() : [];
     const prepared = { at: statement.pointer!, columns };
     this.prepared.set(query, prepared);

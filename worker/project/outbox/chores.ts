@@ -48,9 +48,8 @@ export class Chores {
   }
 
   problems(): string[] {
-    return this.db.all(
-      z.object({ problem: z.string() }).transform(({ problem }) => problem),
-      "SELECT DISTINCT problem FROM chores WHERE problem IS NOT NULL LIMIT 3",
+    return this.db.texts(
+      "SELECT DISTINCT problem text FROM chores WHERE problem IS NOT NULL LIMIT 3",
     );
   }
 

@@ -98,13 +98,13 @@ export class Outbox {
   /** Finds out now whether a posted message is still there, by reading it or writing it again. */
   verify(key: string, by: "reading" | "writing"): void {
     const stale = this.db.first(
-      z.object({ thread: z.string() }),
+      Key,
       `UPDATE messages SET version = version + ?, due_at = 0
-       WHERE key = ? AND discord_id IS NOT NULL AND version = sent_version RETURNING thread`,
+       WHERE key = ? AND discord_id IS NOT NULL AND version = sent_version RETURNING thread AS key`,
       Number(by === "writing"),
       key,
     );
-    if (stale) this.schedule.changed(stale.thread);
+    if (stale) this.schedule.changed(stale.key);
   }
 
   retryProblems(): void {
@@ -170,9 +170,8 @@ export class Outbox {
   }
 
   problems(): string[] {
-    return this.db.all(
-      z.object({ problem: z.string() }).transform(({ problem }) => problem),
-      "SELECT DISTINCT problem FROM messages WHERE problem_at > ? LIMIT 5",
+    return this.db.texts(
+      "SELECT DISTINCT problem text FROM messages WHERE problem_at > ? LIMIT 5",
       this.now() - DAY_MS,
     );
   }
@@ -180,7 +179,7 @@ export class Outbox {
   /** How many messages have news for Discord. */
   backlog(): number {
     const query = "SELECT count(*) total FROM messages INDEXED BY messages_due WHERE due_at = 0";
-    return this.db.first(z.object({ total: z.int() }), query)?.total ?? 0;
+    return this.db.total(query);
   }
 
   /** When a thread other than the `busy` ones next has work. */

@@ -1,10 +1,8 @@
-import * as z from "zod";
 import { document, type Database } from "../../database.ts";
 import { Sweeps } from "../history.ts";
 import { blocks, isLive, Request } from "./state.ts";
 
 const Row = document(Request);
-const Count = z.object({ total: z.int() });
 
 export class RequestStore {
   constructor(private readonly db: Database) {}
@@ -37,13 +35,13 @@ export class RequestStore {
 
   liveCount(blocking: boolean): number {
     const query = "SELECT count(*) total FROM requests WHERE live = 1 AND blocks = ?";
-    return this.db.first(Count, query, Number(blocking))?.total ?? 0;
+    return this.db.total(query, Number(blocking));
   }
 
   isBlocked(conversation: string): boolean {
     const query = `SELECT 1 total FROM requests INDEXED BY requests_live
       WHERE live = 1 AND conversation = ? AND blocks = 1 LIMIT 1`;
-    return this.db.first(Count, query, conversation) !== undefined;
+    return this.db.total(query, conversation) > 0;
   }
 
   due(now: number, limit: number): Request[] {
