@@ -38,15 +38,19 @@ it("no invocation makes over 40 calls, with many threads to open and to read", a
   expect(lookUps).toHaveLength(Number(strangers));
 });
 
-// One turn is enough for a guard, in the spread that uses most. The benchmark has the figure.
-it("a heavy day, judged from one turn, takes at most 60% of each daily quota", async () => {
-  const { quotas, readsAfter } = await scoped((defer) => playDay(defer, 1, SPREADS[0]));
+// Two turns are enough for a guard, in the spread that uses most. The benchmark has the figure.
+it("a heavy day, judged from two turns, takes at most 60% of each daily quota", async () => {
+  const { quotas, readsAfter, outsideReader } = await scoped((defer) =>
+    playDay(defer, 2, SPREADS[0]),
+  );
   const shares = quotas.map(({ name, used, quota }) => ({ name, share: used / quota }));
   expect(shares.filter(({ share }) => share > 0.6 || share < 0.005)).toEqual([]);
   // Every 2 s, every 5 s and every 15 s, with half a second for each read.
   for (const [minute, least] of [20, 9, 3].entries()) {
     expect(readsAfter[minute]).toBeGreaterThanOrEqual(least);
   }
+  // Once it is over, only the Reader wakes.
+  expect(outsideReader).toBe(0);
 });
 
 it("no row comes near 2 MB, even from a full frame of characters that are shown escaped", async () => {

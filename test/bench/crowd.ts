@@ -56,7 +56,9 @@ export async function crowd(defer: Defer, { quick }: Options): Promise<Figure[]>
 
   const strays = sockets.filter(({ decisions, isOpen }, index) => {
     const own = decisions.filter(({ ref }) => ref.wait === commandOf("first", index));
-    return !isOpen() || own.length !== decisions.length;
+    // A decision may be sent again, but only under the id by which a bridge knows that it has it.
+    const distinct = new Set(own.map(({ id }) => id)).size;
+    return !isOpen() || own.length !== decisions.length || distinct !== Number(index < asking);
   });
   const wrong = [...posts.keys()].filter((command) => cardsOf(command).length !== 1);
   const { calls, violations } = discord;

@@ -109,7 +109,16 @@ function turnScript(stage: Stage, socket: Socket, chat: string, number: number) 
   return script;
 }
 
-/** Plays so many of the day's turns, and gives the whole day's counts by their cause. */
+function quotasOf(counts: Counts) {
+  return QUOTAS.map(({ meter, name, quota, factor }) => {
+    const causes = Object.entries(counts[meter] ?? {})
+      .map(([cause, total]) => ({ cause: cause.replace(/\s+/g, " "), used: total * factor }))
+      .sort((a, b) => b.used - a.used);
+    return { name, quota, causes, used: causes.reduce((sum, { used }) => sum + used, 0) };
+  });
+}
+
+/** Plays so many of the day's turns, and gives the counts of that whole day and of an idle one. */
 export async function playDay(defer: Defer, sample: number, { hours, atOnce }: Spread) {
   const [turns, workingMs] = [Math.ceil(sample / atOnce) * atOnce, hours * HOUR_MS];
   const wrappers = ["test/bench/fast-forward.js", "test/support/meter.js"];
@@ -119,18 +128,24 @@ export async function playDay(defer: Defer, sample: number, { hours, atOnce }: S
   const clock = startClock(defer, stage, sockets);
   const wait = (ms: number, without?: string) => clock.runUntil(clock.now() + ms, without);
 
-  const day: Counts = {};
-  const count = async (times: number, play: () => Promise<void>) => {
+  const heavy: Counts = {};
+  const idle: Counts = {};
+  /** Plays a stretch, and gives the means to add what it cost to a day, so many times over. */
+  const measure = async (play: () => Promise<void>) => {
     const before: Counts = (await stage.instrument("usage")).by;
     await play();
     const after: Counts = (await stage.instrument("usage")).by;
-    for (const [meter, causes] of Object.entries(after)) {
-      const sums = (day[meter] ??= {});
-      for (const [cause, total] of Object.entries(causes)) {
-        sums[cause] = (sums[cause] ?? 0) + times * (total - (before[meter]?.[cause] ?? 0));
+    return (day: Counts, times: number) => {
+      for (const [meter, causes] of Object.entries(after)) {
+        const sums = (day[meter] ??= {});
+        for (const [cause, total] of Object.entries(causes)) {
+          sums[cause] = (sums[cause] ?? 0) + times * (total - (before[meter]?.[cause] ?? 0));
+        }
       }
-    }
+    };
   };
+  const count = async (times: number, play: () => Promise<void>) =>
+    (await measure(play))(heavy, times);
   // The budget draws lots by the clock's last two digits, which round times would all share.
   let acts = 0;
   const scatter = (time: number) => time - (time % 100) + ((37 * acts++) % 100);
@@ -163,9 +178,10 @@ export async function playDay(defer: Defer, sample: number, { hours, atOnce }: S
     }
   });
   const coolingMs = Math.min(4 * MINUTE_MS, DAY_MS - workingMs);
-  const quietMs = DAY_MS - workingMs - coolingMs;
   await count(1, () => wait(coolingMs));
-  if (quietMs > 0) await count(quietMs / QUIET_SAMPLE_MS, () => wait(QUIET_SAMPLE_MS));
+  const addQuiet = await measure(() => wait(QUIET_SAMPLE_MS));
+  addQuiet(heavy, (DAY_MS - workingMs - coolingMs) / QUIET_SAMPLE_MS);
+  addQuiet(idle, DAY_MS / QUIET_SAMPLE_MS);
 
   const said = (text: string) => stage.discord.messages().filter((it) => it.content.includes(text));
   const [approved, replied] = [said("Exit code 0").length, said("is done.").length];
@@ -190,13 +206,17 @@ export async function playDay(defer: Defer, sample: number, { hours, atOnce }: S
   stage.check();
 
   const { mostCalls, largestRow } = await stage.instrument("usage");
-  const quotas = QUOTAS.map(({ meter, name, quota, factor }) => {
-    const causes = Object.entries(day[meter] ?? {})
-      .map(([cause, total]) => ({ cause: cause.replace(/\s+/g, " "), used: total * factor }))
-      .sort((a, b) => b.used - a.used);
-    return { name, quota, causes, used: causes.reduce((sum, { used }) => sum + used, 0) };
-  });
-  return { quotas, readsAfter, mostCalls: Number(mostCalls), largestRow: Number(largestRow) };
+  const outsideReader = Object.entries({ ...idle.objectRequests, ...idle.rowsWritten })
+    .filter(([cause]) => !cause.startsWith("Reader"))
+    .reduce((sum, [, total]) => sum + total, 0);
+  return {
+    quotas: quotasOf(heavy),
+    idle: quotasOf(idle),
+    outsideReader,
+    readsAfter,
+    mostCalls: Number(mostCalls),
+    largestRow: Number(largestRow),
+  };
 }
 
 /** Each quota's figure is that of the spread which uses most of it. */
@@ -220,8 +240,21 @@ export async function day(_: Defer, options: Options & { turns?: number }): Prom
     ];
   });
   const mostCalls = Math.max(...days.map((each) => each.mostCalls));
+  const { idle, outsideReader } = days[0]!;
   return [
     ...shares,
     { name: "Heavy day: most calls in one invocation", value: mostCalls, unit: "", target: 40 },
+    {
+      name: "Idle day: wake-ups and rows written, outside the Reader",
+      value: outsideReader,
+      unit: "",
+      target: 0,
+    },
+    ...idle.map(({ name, used, quota }) => ({
+      name: `Idle day: ${name}`,
+      value: (100 * used) / quota,
+      unit: "%",
+      from: `${shown(used)} of ${shown(quota)}`,
+    })),
   ];
 }

@@ -1,6 +1,7 @@
 // A lane is a whole chain of its own: an agent, a bridge, a relay and a Discord.
 import { subscribe } from "node:diagnostics_channel";
 import { IncomingMessage } from "node:http";
+import type { Socket } from "node:net";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import * as z from "zod";
@@ -26,6 +27,8 @@ const REST_MS = 25;
 const moments = { clickLeft: 0, answerArrived: 0 };
 /** When a bridge asked its agent for steps, which splits each leg in two. */
 const reads: { at: number; port: number | undefined }[] = [];
+/** Every connection to a stand-in, with its port, which a closed socket no longer gives. */
+const served = new Map<Socket, number | undefined>();
 subscribe("undici:client:sendHeaders", (message) => {
   const { headers } = z.object({ headers: z.string() }).parse(message);
   if (headers.startsWith("POST /interactions")) moments.clickLeft = performance.now();
@@ -34,6 +37,7 @@ subscribe("http.server.request.start", (message) => {
   const at = performance.now();
   const request = message instanceof Object && "request" in message && message.request;
   if (!(request instanceof IncomingMessage)) return;
+  served.set(request.socket, request.socket.localPort);
   if (request.url?.endsWith("UserInteraction")) moments.answerArrived = at;
   if (request.url?.endsWith("Steps")) reads.push({ at, port: request.socket.localPort });
 });
@@ -58,6 +62,12 @@ function laneOf(stage: Stage, sim: Antigravity, last?: string) {
     toAgent: new Array<number>(),
     /** Of each, the part before the bridge's read arrived. */
     beforeRead: { toCard: new Array<number>(), toAgent: new Array<number>() },
+    /** All that the agent has sent its bridge so far, in replies and streams. */
+    agentBytes: () =>
+      [...served].reduce(
+        (sum, [{ bytesWritten }, port]) => sum + (port === sim.port ? bytesWritten : 0),
+        0,
+      ),
     async approve(beforeAsking?: () => Promise<unknown>) {
       const command = `npm test -- case-${made}.ts`;
       const chat = sim.conversations[made++ % sim.conversations.length]!;

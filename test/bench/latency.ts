@@ -1,5 +1,5 @@
 import { setTimeout as pause } from "node:timers/promises";
-import { percentile, ratio, type Figure, type Options } from "./figures.ts";
+import { percentile, ratio, shown, type Figure, type Options } from "./figures.ts";
 import { floorLane, productLane, race, warmUp } from "./lanes.ts";
 import { INSTRUMENTS, type Defer } from "./stage.ts";
 
@@ -61,11 +61,21 @@ export async function scale(defer: Defer, { quick }: Options): Promise<Figure[]>
     await lanes[index]!.stage.instrument(`fill?requests=${total}`);
   }
 
-  const rowsRead = () =>
-    Promise.all(lanes.map(async ({ stage }) => Number((await stage.instrument("usage")).rowsRead)));
-  const before = await rowsRead();
+  const totals = () =>
+    Promise.all(
+      lanes.map(async ({ stage, agentBytes }) => ({
+        rows: Number((await stage.instrument("usage")).rowsRead),
+        bytes: agentBytes(),
+      })),
+    );
+  const before = await totals();
   await race(lanes, rounds);
-  const rows = (await rowsRead()).map((total, index) => (total - before[index]!) / rounds);
+  const after = await totals();
+  const counted = (name: string, what: "rows" | "bytes", lane: number) => {
+    const each = (index: number) => (after[index]![what] - before[index]![what]) / rounds;
+    const from = `${shown(each(lane))} against ${shown(each(0))} an approval`;
+    return { name, value: each(lane) / each(0), unit: "×", target: 1.5, from };
+  };
   const times = lanes.map(({ toCard, toAgent }) => toCard.map((ms, index) => ms + toAgent[index]!));
 
   const names = [
@@ -74,12 +84,7 @@ export async function scale(defer: Defer, { quick }: Options): Promise<Figure[]>
   ];
   return names.flatMap((name, index) => [
     ratio(`${name} against 100: time`, 50, times[index + 1]!, times[0]!, 1.5),
-    {
-      name: `${name} against 100: rows read`,
-      value: rows[index + 1]! / rows[0]!,
-      unit: "×",
-      target: 1.5,
-      from: `${rows[index + 1]!.toFixed(0)} against ${rows[0]!.toFixed(0)} an approval`,
-    },
+    counted(`${name} against 100: rows read`, "rows", index + 1),
+    counted(`${name} against 100: bytes read from the agent`, "bytes", index + 1),
   ]);
 }
