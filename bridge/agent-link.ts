@@ -107,8 +107,9 @@ export class AgentLink {
 
   private allowed(source: Pick<Source, "folders">): boolean {
     const { folders, log } = this.context;
-    if (!folders.isEnabled(this.workspace.folder)) return false;
-    const off = source.folders.find((folder) => !folders.isEnabled(folder));
+    const own = this.workspace.folder;
+    if (!folders.isEnabled(own)) return false;
+    const off = source.folders.find((folder) => folder !== own && !folders.isEnabled(folder));
     if (off !== undefined && off !== this.explained) {
       this.explained = off;
       log.warn(`A conversation stays at the desk: it spans ${off}, which is off.`);

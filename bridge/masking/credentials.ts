@@ -1,4 +1,4 @@
-import { valueSpan, type Secret } from "./secret.ts";
+import { matchesOf, valueSpan, type Secret } from "./secret.ts";
 import { isPlaceholder } from "./shapes.ts";
 
 const URL_PASSWORD = /:\/\/[^\s:/?#\\"'`]*:(?<value>[^\s/?#\\"'`<>]+)@/dg;
@@ -45,10 +45,10 @@ const SLOTS = [
 /** Every slot, whatever it holds. */
 export function* credentialSlots(text: string): Generator<Secret> {
   for (const url of [URL_PASSWORD, URL_TOKEN]) {
-    for (const match of text.matchAll(url)) yield { ...valueSpan(match), sign: "url" };
+    for (const match of matchesOf(text, url)) yield { ...valueSpan(match), sign: "url" };
   }
   for (const slot of SLOTS) {
-    for (const match of text.matchAll(slot)) yield { ...valueSpan(match), sign: "label" };
+    for (const match of matchesOf(text, slot)) yield { ...valueSpan(match), sign: "label" };
   }
 }
 

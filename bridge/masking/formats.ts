@@ -1,5 +1,5 @@
 import { PAIR_PATH } from "../../protocol/routes.ts";
-import { valueSpan, type Secret } from "./secret.ts";
+import { matchesOf, valueSpan, type Secret } from "./secret.ts";
 import { isPlaceholder } from "./shapes.ts";
 
 /** Least lengths are mostly below the real ones, so that a token that is cut short still counts. */
@@ -55,10 +55,10 @@ const LINKS = [
 ];
 
 export function* findFormats(text: string): Generator<Secret> {
-  for (const { 0: token, index: start } of text.matchAll(TOKEN)) {
+  for (const { 0: token, index: start } of matchesOf(text, TOKEN)) {
     if (!isPlaceholder(token)) yield { start, end: start + token.length, sign: "format" };
   }
   for (const link of LINKS) {
-    for (const match of text.matchAll(link)) yield { ...valueSpan(match), sign: "url" };
+    for (const match of matchesOf(text, link)) yield { ...valueSpan(match), sign: "url" };
   }
 }

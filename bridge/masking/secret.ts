@@ -28,3 +28,8 @@ export function cover(text: string, spans: Span[]): string {
   }
   return parts.join("") + text.slice(shownFrom);
 }
+
+/** `matchAll` copies its pattern, which costs more than a search of a short text that has no match. */
+export function matchesOf(text: string, pattern: RegExp): Iterable<RegExpExecArray> {
+  return text.search(pattern) === -1 ? [] : text.matchAll(pattern);
+}

@@ -11,8 +11,15 @@ import { OptionIds } from "./option-ids.ts";
 export function digestOf(ref: WaitRef, wait: Wait, digestKey: string): string {
   // A window with an editor offers more choices than one without, for the same content.
   const { choices: _choices, ...asked } = wait.ask;
-  const content = JSON.stringify([ref.workspace, ref.agent, ref.conversation, ref.wait, asked]);
-  return createHmac("sha256", digestKey).update(content).digest("base64url");
+  const content = [ref.workspace, ref.agent, ref.conversation, ref.wait, asked];
+  const text = JSON.stringify(content, inKeyOrder);
+  return createHmac("sha256", digestKey).update(text).digest("base64url");
+}
+
+/** So that two releases agree on a digest, however their adapters build a wait. */
+function inKeyOrder(_key: string, value: unknown): unknown {
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
 export function reportOf(
