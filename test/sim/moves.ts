@@ -17,8 +17,12 @@ const LABELS = new Set([...Object.keys(MEANINGS), "Cancel", "Stop"]);
 const outage = () => (chance(0.1) ? HOUR_MS : between(1, 90) * SECOND_MS);
 const awake = ({ computer }: Pick<Desk, "computer">) => clock.now >= computer.wakesAt;
 const chatsOf = ({ desks }: Scene) => desks.filter(awake).flatMap(({ chats }) => chats);
-const waiting = (scene: Scene) =>
-  pick(chatsOf(scene).flatMap(({ steps }) => steps.filter(({ ending }) => !ending)));
+/** Often one that a call has left in doubt, as those are few and have the most to go wrong. */
+function waiting(scene: Scene) {
+  const all = chatsOf(scene).flatMap(({ steps }) => steps.filter(({ ending }) => !ending));
+  return (chance(0.5) && pick(all.filter(({ called }) => called.size > 0))) || pick(all);
+}
+
 const given = <T>(subject: T | undefined, act: (subject: T) => unknown) =>
   subject !== undefined && (act(subject), true);
 

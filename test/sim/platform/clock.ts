@@ -1,5 +1,7 @@
 // The simulated clock, and the one source of chance. Nothing else may decide what happens next.
 const realImmediate = setImmediate;
+/** Far more than the longest pause holds. */
+const MOST_EVENTS = 1_000_000;
 
 /** Something that can die, or sleep with its computer. What it has scheduled shares its fate. */
 export class Process {
@@ -77,9 +79,9 @@ class Clock {
 
   /** Each event runs until its promises rest, so all that it starts belongs to its process. */
   async advance(ms: number) {
-    const until = this.now + ms;
+    const [until, lastOrder] = [this.now + ms, this.order + MOST_EVENTS];
     await new Promise((resolve) => realImmediate(resolve));
-    for (let spins = 0; this.heap[0] && this.heap[0].at <= until;) {
+    while (this.heap[0] && this.heap[0].at <= until) {
       const event = this.pop();
       if (!event.run || !event.process.alive) continue;
       const { sleptMs } = event.process.computer;
@@ -87,8 +89,7 @@ class Clock {
         this.push(Object.assign(event, { at: event.at + sleptMs - event.sleptMs, sleptMs }));
         continue;
       }
-      spins = event.at === this.now ? spins + 1 : 0;
-      if (spins > 10_000) throw new Error("Time has stopped: something repeats with no delay");
+      if (this.order > lastOrder) throw new Error("Something repeats without end");
       [this.now, this.current] = [event.at, event.process];
       event.run();
       await new Promise((resolve) => realImmediate(resolve));
