@@ -15,7 +15,7 @@ import {
   type Antigravity,
   type AntigravityOptions,
 } from "../../sandbox/antigravity/index.ts";
-import { tempFolder } from "./process.ts";
+import { quickFolder, tempFolder } from "./process.ts";
 import { startWire } from "./wire.ts";
 import { startWorld, type World, type WorldOptions } from "./world.ts";
 
@@ -59,7 +59,7 @@ export function hostOf(...sims: Antigravity[]): Host {
 }
 
 export async function pairMachine(world: World, name = "laptop") {
-  const home = join(tempFolder(), "state");
+  const home = join(quickFolder(), "state");
   await pair(home, await world.pairingLink(), async () => true, name);
   const log: string[] = [];
   const note = (line: string) => void log.push(line);

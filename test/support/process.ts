@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, realpathSync } from "node:fs";
+import { existsSync, mkdtempSync, realpathSync, statfsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -8,8 +8,15 @@ import { expect, onTestFinished } from "vitest";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
 
-export function tempFolder() {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), "gravity-relay-test-")));
+const MEMORY = "/dev/shm";
+const room = existsSync(MEMORY) && statfsSync(MEMORY);
+
+/** For what is synced at each write, which on a disk takes much of a test's time. */
+export const quickFolder = () =>
+  tempFolder(room && room.bavail * room.bsize > 2 ** 30 ? MEMORY : undefined);
+
+export function tempFolder(parent = tmpdir()) {
+  const folder = realpathSync(mkdtempSync(join(parent, "gravity-relay-test-")));
   // A process that is still ending may write there. Only this form lists the folder again on a retry.
   onTestFinished(() => rm(folder, { recursive: true, force: true, maxRetries: 5 }));
   return folder;

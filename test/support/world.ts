@@ -5,7 +5,7 @@ import { register } from "../../cli/register.ts";
 import { startDiscord, type DiscordOptions } from "../../sandbox/discord/index.ts";
 import { settingsFor, startRelay } from "../../sandbox/relay.ts";
 import { hasOpenApi, openApiProblems } from "./openapi.ts";
-import { isRunning, ROOT, tempFolder, workerdChildrenOf } from "./process.ts";
+import { isRunning, quickFolder, ROOT, workerdChildrenOf } from "./process.ts";
 
 export interface WorldOptions {
   /** Puts `instruments.js` in front of the bundle, for `advance`, `counts` and `stored`. */
@@ -46,7 +46,7 @@ export async function startWorld(options: WorldOptions = {}) {
   const relayLog: string[] = [];
   const launch = {
     root: ROOT,
-    storage: tempFolder(),
+    storage: quickFolder(),
     wrappers: options.instruments
       ? [options.wrapper ?? [], "instruments.js", "meter.js"]
           .flat()
