@@ -123,6 +123,33 @@ it("what a dead bridge held goes to its successor once its open socket falls sil
   expect((await next.next("watch")).ref).toEqual(refOf("make"));
 });
 
+it("revoking a machine hands no decision on from its silent bridge to its live one", async () => {
+  const world = await startWorld({ instruments: true });
+  const token = await tokenFor(world);
+  const [live, dead] = [
+    await rawBridge(world, token, { name: "live" }),
+    await rawBridge(world, token),
+  ];
+  const beat = (bridge = live) => (bridge.socket.send("ping"), bridge.next("pong"));
+  dead.send(waiting("make"));
+  const card = await world.card("make");
+  // Until the card is checked so rarely that no alarm comes before the revocation.
+  for (let beats = 0; beats < 9; beats += 1) {
+    await world.advance(30_000);
+    await Promise.all([beat(live), beat(dead)]);
+  }
+
+  await world.advance(38_000);
+  await beat(live);
+  await world.discord.click(card, "Allow once");
+  await dead.next("decision");
+  await world.card("make", /Sent/);
+  const menu = (await world.discord.command("machines")).message!;
+  await world.advance(12_000);
+  await world.discord.select(menu, [/id `(\w+)`/.exec(menu.content)![1]!]);
+  expect([await live.closed, live.of("decision")]).toMatchObject([{ code: 4001 }, []]);
+});
+
 it("a pairing link is good for ten minutes", async () => {
   const desk = await startDesk(options);
   const link = await desk.pairingLink();

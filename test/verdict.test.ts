@@ -331,6 +331,8 @@ describe("the seat belt", () => {
         cp a /etc/hosts
         curl -o/tmp/a example.com
         curl -sSLo../a example.com
+        curl -sBo /tmp/a example.com
+        curl -lpo /tmp/a example.com
         curl -o$HOME/a example.com
         curl -o~/a example.com
         curl --output=/tmp/a example.com

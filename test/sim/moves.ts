@@ -41,6 +41,14 @@ function working(scene: Scene) {
   return chat;
 }
 
+function ask({ ledger: { steps } }: Scene, chat: Chat) {
+  const [name, id] = [`job-${steps.size}`, `step-${chat.steps.length}`];
+  const command = `${pick(PROGRAMS)} ${name} v1`;
+  steps.set(name, { name, id, chat, command, askedAt: clock.now, called: new Set() });
+  chat.steps.push(steps.get(name)!);
+  chat.desk.notify(chat);
+}
+
 function inThread(scene: Scene, act: (chat: Chat, thread: string) => unknown) {
   const thread = pick(scene.world.threads())?.id;
   return given(thread && scene.people.chatAt(thread), (chat) => chat && act(chat, thread!));
@@ -71,21 +79,17 @@ function sleep(computer: Desk["computer"], ms: number) {
   }
 }
 
+function loseNetwork(computer: Desk["computer"], ms: number) {
+  network.downUntil.set(computer, clock.now + ms);
+  for (const link of network.sockets) {
+    if (link.process.computer === computer) link.cut(chance(0.5), false);
+  }
+}
+
 const socket = () => pick([...network.sockets]);
 
 export const MOVES: Record<string, Move> = {
-  "move: the agent asks": [
-    20,
-    (scene) =>
-      given(working(scene), (chat) => {
-        const { steps } = scene.ledger;
-        const [name, id] = [`job-${steps.size}`, `step-${chat.steps.length}`];
-        const command = `${pick(PROGRAMS)} ${name} v1`;
-        steps.set(name, { name, id, chat, command, askedAt: clock.now, called: new Set() });
-        chat.steps.push(steps.get(name)!);
-        chat.desk.notify(chat);
-      }),
-  ],
+  "move: the agent asks": [20, (scene) => given(working(scene), (chat) => ask(scene, chat))],
   "move: the agent replies": [
     8,
     (scene) =>
@@ -170,12 +174,18 @@ export const FAULTS: Record<string, Move> = {
   ],
   "fault: a machine loses its network": [
     0.7,
+    (scene) => given(pick(scene.desks), ({ computer }) => loseNetwork(computer, outage())),
+  ],
+  "fault: auto mode ends with an answer lost on its way": [
+    0.3,
     (scene) =>
-      given(pick(scene.desks), ({ computer }) => {
-        network.downUntil.set(computer, clock.now + outage());
-        for (const link of network.sockets) {
-          if (link.process.computer === computer) link.cut(chance(0.5), false);
-        }
+      inThread(scene, async (chat, id) => {
+        await scene.people.setAuto(chat, id, true);
+        if (chat.turn && awake(chat.desk)) ask(scene, chat);
+        clock.after(between(50, 150), clock.outside, () => {
+          loseNetwork(chat.desk.computer, 5 * SECOND_MS);
+          void scene.people.setAuto(chat, id, false);
+        });
       }),
   ],
   "fault: an object hibernates or restarts": [
@@ -207,6 +217,18 @@ export const FAULTS: Record<string, Move> = {
       given(pick(scene.windows.filter(awake)), ({ process }) => {
         if (chance(0.3)) process.kill();
         else process.fuse = between(0, 12);
+      }),
+  ],
+  "fault: a bridge dies unheard, and a wait ends": [
+    0.7,
+    (scene) =>
+      given(waiting(scene), (step) => {
+        const { process } = pick(
+          scene.windows.filter(({ desks }) => desks.includes(step.chat.desk)),
+        )!;
+        for (const link of network.sockets) if (link.process === process) link.cut(false, false);
+        process.kill();
+        step.chat.desk.end(step, { kind: "gone", cause: "timed_out" });
       }),
   ],
   "fault: a machine sleeps": [

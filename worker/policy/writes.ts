@@ -13,7 +13,7 @@ const ANY_OUTPUT =
 const OUTPUT_OPTION = new Map([
   [
     "curl",
-    /^(?:-[#\dfgGiIjJkLnNOqRsSvZ]*[ocD]|--(?:dump-header|cookie-jar|trace(?:-ascii)?|stderr))$/,
+    /^(?:-[#\daBfgGiIjJklLnNOpqRsSvZ]*[ocD]|--(?:dump-header|cookie-jar|trace(?:-ascii)?|stderr))$/,
   ],
   [
     "wget",

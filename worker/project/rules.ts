@@ -119,8 +119,9 @@ export class Rules {
   transact<T>(change: () => T): T {
     try {
       const result = this.db.transaction(() => {
-        for (const machine of this.parts.bridges.dropSilent()) this.reroute(machine);
         const changed = change();
+        // Afterwards, so that nothing which the change has recalled is handed on.
+        for (const machine of this.parts.bridges.dropSilent()) this.reroute(machine);
         this.conversations.flush((conversation) => {
           if (!conversation.quiet) this.requests.reveal(conversation.id);
           this.commands.advance(conversation);
