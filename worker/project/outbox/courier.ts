@@ -204,10 +204,12 @@ export class Courier {
   }
 
   private async edit(entry: Entry, place: string, id: string): Promise<Result<unknown>> {
+    const repeat = entry.sent_version === -entry.version;
+    if (repeat) this.stragglers.repeating(entry.key);
     const result = await this.patch(entry.key, { thread: place, message: id }, shown(entry));
     if (result.kind === "ok") {
       this.deliveries.delivered(entry, id, entry.version);
-      this.stragglers.outlast(entry.key, entry.sent_version === -entry.version);
+      this.stragglers.outlast(entry.key, repeat);
     }
     if (result.kind !== "refused" || result.code !== ERROR.threadArchived) return result;
     // The entry stays due, so the edit follows.

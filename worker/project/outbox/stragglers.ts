@@ -30,6 +30,11 @@ export class Stragglers {
     }
   }
 
+  /** A repeat can straggle too, so from here on its row reads as that of any edit that is out. */
+  repeating(key: string): void {
+    this.db.run("UPDATE messages SET sent_version = 0 WHERE key = ?", key);
+  }
+
   lostSightOf(key: string): void {
     this.until.set(key, this.now() + STRAGGLE_MS);
   }
