@@ -17,7 +17,7 @@ function residentMb(pid: number) {
 
 /** A bridge that has relayed one turn, and is then left alone. It is watched while the rest runs. */
 export async function idle(defer: Defer, { quick }: Options): Promise<Figure[]> {
-  const [settleMs, watchMs] = quick ? [15_000, 15_000] : [90_000, 240_000];
+  const [settleMs, watchMs] = quick ? [22_000, 8000] : [90_000, 240_000];
   const stage = await startStage(defer, { wrappers: INSTRUMENTS });
   const { sim, connect } = await startMachine(defer, stage);
   const chat = sim.conversation({ title: "Fix the checkout" });
@@ -28,7 +28,8 @@ export async function idle(defer: Defer, { quick }: Options): Promise<Figure[]> 
   await wait.settled;
   chat.say("It is fixed.");
   chat.finish();
-  // A minute after the last post, the alarm that stood by for it rings. A quick run ends before then.
+  // The turn's last edit is repeated within 20 s. The alarm that stood by for its posts rings after
+  // a minute, and a quick run ends before then.
   await pause(settleMs);
 
   const linux = process.platform === "linux";
