@@ -186,7 +186,10 @@ it("past 200 open requests a project refuses more, until one ends", async () => 
   discord.inject({ match: () => true, fault: { kind: "rateLimit", retryAfter: 600 } });
   for (let index = 1; index <= 200; index++) bridge.send(waiting(`make ${index}`));
   expect(await bridge.next("refused")).toMatchObject({ code: "too_many_open" });
-  expect(await command("pending")).toMatch(/^\*\*200 requests waiting[^]*…and \d+ more\.$/);
+  // A project that takes over 2 s to answer is reported as not reached, and this one is busy.
+  await expect
+    .poll(() => command("pending"))
+    .toMatch(/^\*\*200 requests waiting[^]*…and \d+ more\.$/);
 
   bridge.send({
     type: "outcome",
