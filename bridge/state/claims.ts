@@ -9,6 +9,8 @@ import { createState, hasCode, listState, pruneState, readState, writeState } fr
 export const Claim = z.object({
   /** When the agent was called, or answered the call. */
   at: z.number(),
+  /** When a decision's call went out, once `at` has moved on. */
+  calledAt: z.number().optional(),
   delivery: Delivery,
   /** Once known for good, so that every repeat of the decision gets the same result. */
   outcome: Outcome.optional(),

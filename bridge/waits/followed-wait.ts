@@ -136,9 +136,10 @@ export class FollowedWait {
     if (!claim) throw new Error("its claim has gone from the disk");
 
     const late = timing.now() - claim.at > timing.confirmMs;
+    const quick = timing.now() - (claim.calledAt ?? claim.at) <= timing.confirmMs;
     const digest = sighting.kind === "waiting" ? this.context.digestOf(sighting.wait) : undefined;
     const outcome =
-      claim.outcome ?? judge({ decision, delivery: claim.delivery, sighting, digest, late });
+      claim.outcome ?? judge({ decision, delivery: claim.delivery, sighting, digest, late, quick });
     if (outcome.result === "unconfirmed" && !claim.outcome) {
       if (!late) return this.later(250);
       if (outcome.waiting) {
@@ -175,7 +176,7 @@ export class FollowedWait {
     if (claims.take(decision.id, claim) && !outcome && sighting.kind === "waiting") {
       const answers = this.context.optionIds.forAgent(decision.answers, sighting.wait.ask);
       const delivery = await sighting.answer({ ...decision, answers });
-      claims.update(decision.id, { at: timing.now(), delivery });
+      claims.update(decision.id, { at: timing.now(), calledAt: claim.at, delivery });
     }
     return true;
   }

@@ -29,11 +29,13 @@ interface Evidence {
   sighting: Sighting;
   /** The digest of what waits now, if anything does. */
   digest: string | undefined;
-  /** So long after the call that someone at the desk may have stepped in. */
+  /** The agent has had its time, since it answered the call. */
   late: boolean;
+  /** Too soon for the desk to have stepped in. It can from when the call goes out. */
+  quick: boolean;
 }
 
-export function judge({ decision, delivery, sighting, digest, late }: Evidence): Outcome {
+export function judge({ decision, delivery, sighting, digest, late, quick }: Evidence): Outcome {
   if (delivery.kind === "refused") {
     return sighting.kind === "ended"
       ? unanswered(sighting.ending)
@@ -53,7 +55,7 @@ export function judge({ decision, delivery, sighting, digest, late }: Evidence):
   }
 
   const { ending } = sighting;
-  const prompt = delivery.kind === "accepted" && !late;
+  const prompt = delivery.kind === "accepted" && quick;
   switch (ending.kind) {
     case "recorded":
       if (ending.answer !== decision.meaning) return unanswered(ending);
