@@ -98,16 +98,21 @@ it("a bridge that is slowed says why, waits, and loses nothing", async () => {
   await desk.advance(DAY - (desk.now() % DAY));
   const isSlowed = () => JSON.stringify(desk.bridge.status().state).includes("is slowed");
   let asked = 0;
+  let open = 1;
   while (!isSlowed() && asked < 100) {
-    desk.chat.askCommand(`make ${asked++};`);
+    const wait = desk.chat.askCommand(`make ${asked++};`);
     await expect.poll(() => isSlowed() || desk.cards("make").length === asked).toBe(true);
+    // Checking dozens of open cards could use up the next day's share of so small a quota.
+    if (isSlowed()) open += 1;
+    else wait.answerAtDesk(true);
   }
   desk.chat.askCommand("make last");
   const { requests } = await desk.counts();
-  await expect.poll(() => desk.bridge.status().openRequests).toBe(asked + 1);
+  await expect.poll(() => desk.bridge.status().openRequests).toBe(open);
   expect(await desk.command("status")).toMatch(/offline[^]*is slowed/);
   expect([isSlowed(), (await desk.counts()).requests]).toEqual([true, requests + 1]);
 
   await desk.advance(DAY);
   await expect.poll(() => desk.cards("make")).toHaveLength(asked + 1);
+  await expect.poll(() => desk.cards("Expires")).toHaveLength(open);
 });
