@@ -61,6 +61,9 @@ export const Member = z.object({ roles: z.array(z.string()) });
 /** Discord may block a user agent in any other form. It needs a URL, and the project has no site. */
 export const USER_AGENT = `DiscordBot (https://gravity-relay.invalid, ${VERSION})`;
 
+/** Long enough for the calls in flight to come back, since any of them may bring a longer wait. */
+const MIN_GLOBAL_WAIT_MS = SECOND_MS;
+
 const ErrorBody = z.object({
   code: z.number().default(0),
   message: z.string().default(""),
@@ -141,7 +144,8 @@ function classify<T>(
   if (status === 429) {
     const waitMs = millis(error?.retry_after ?? headers.get("retry-after")) ?? MINUTE_MS;
     // Without `retry_after` it is a ban on our address, which covers every route.
-    return { kind: "limited", waitMs, global: error?.retry_after === undefined || error.global };
+    const global = error?.retry_after === undefined || error.global;
+    return { kind: "limited", waitMs: Math.max(waitMs, global ? MIN_GLOBAL_WAIT_MS : 0), global };
   }
   if (status >= 400 && status < 500 && error) {
     return { kind: "refused", status, code: error.code, message: error.message };

@@ -33,3 +33,15 @@ it("a lease outlasts hibernation, and another project's global 429 ends it", asy
   await world.advance(21_000);
   await expect.poll(() => world.cards("make")).toHaveLength(5);
 });
+
+it("a short global 429 is waited out for a second, in which calls in flight come back", async () => {
+  const world = await startWorld();
+  const bridge = await rawBridge(world, await tokenFor(world));
+  const fault = { kind: "rateLimit", retryAfter: 0.05, global: true } as const;
+  world.discord.inject({ match: ({ method }) => method === "POST", fault });
+  bridge.send(waiting("make first"));
+  await world.card("make first");
+  const { calls } = world.discord;
+  const refused = calls.findIndex(({ status }) => status === 429);
+  expect(calls[refused + 1]!.time - calls[refused]!.time).toBeGreaterThanOrEqual(1000);
+});
