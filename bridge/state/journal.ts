@@ -90,8 +90,7 @@ export class Journal {
     const id = `${this.stamp.toString(36).padStart(9, "0")}-${randomBytes(4).toString("hex")}-${tag}`;
     const frame: JournalFrame = { ...entry, id };
     const { thread, key } = itemOf(frame);
-    // An adapter that resumes a turn reports again the replies that are still waiting here.
-    const known = key && this.items().find((item) => item.key === key && item.id.endsWith(tag));
+    const known = key && this.findReply(key, tag);
     if (known) return this.add(known);
     this.add(this.store(thread && !isSendable(frame) ? gapNotice(id, thread, "refused") : frame));
     if (this.index.size > MAX_EVENTS) this.trim();
@@ -133,6 +132,20 @@ export class Journal {
     for (const item of this.items()) {
       if (item.unwritten) item.unwritten = this.store(item.unwritten).unwritten;
     }
+  }
+
+  /**
+   * An adapter that resumes a turn reports again the replies that are still waiting, also those
+   * that another bridge wrote. With two copies, only one would get what `reword` changes.
+   */
+  private findReply(key: string, tag: string): JournalItem | undefined {
+    const own = this.items().find((item) => item.key === key && item.id.endsWith(tag));
+    if (own) return own;
+    for (const id of this.listIds().filter((it) => it.endsWith(tag) && !this.index.has(it))) {
+      const frame = this.readFile(id);
+      if (frame !== "damaged" && frame?.type === "said" && frame.key === key) return itemOf(frame);
+    }
+    return undefined;
   }
 
   private add(item: JournalItem): void {

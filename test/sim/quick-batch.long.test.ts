@@ -4,7 +4,7 @@ import { expect, it } from "vitest";
 import { ROOT } from "../support/process.ts";
 
 /** A seed decides which parts a run has. These have each, and 62 has hours of lost Gateway sessions. */
-const SEEDS = [1, 2, 3, 4, 5, 9, 10, 11, 15, 23, 24, 62, 84, 87, 1170];
+const SEEDS = [1, 2, 3, 4, 5, 9, 10, 11, 15, 23, 24, 62, 84, 87, 1170, 5566, 8778];
 
 async function simulate(...args: string[]) {
   const command = ["--import", "tsx", "scripts/sim.ts", ...args];

@@ -47,6 +47,7 @@ async function scene() {
   savePairing(home, { relay: url, machine: "m", token: "t", name: "m", digestKey: "k".repeat(32) });
   new Folders(home).set(folder, true);
   let context: AdapterContext | undefined;
+  const contexts: AdapterContext[] = [];
   const agent: Agent = {
     id: "agent",
     name: "Agent",
@@ -79,7 +80,12 @@ async function scene() {
       const bridge = new Bridge({ home, folders: () => [folder], agents: [agent], log, timing });
       onTestFinished(() => bridge.stop());
       await expect.poll(() => context).toBeDefined();
+      contexts.push(context!);
       return bridge;
+    },
+    /** As when each of two windows on the folder follows the conversation. */
+    sayInEach(conversation: string, text: string) {
+      for (context of contexts) say(conversation, text);
     },
     turn(conversation: string, turn: string, replies: string[]) {
       tell(conversation, { type: "turn_start", turn, prompt: "" });
@@ -130,6 +136,19 @@ it("a damaged entry leaves a mark in its place, or in the channel if its place i
   await expect.poll(files).toEqual([]);
   expect(thread("chat")).toEqual(["turn_start", "One", GAP, "Three", "turn_end"]);
   expect(relay.taken.filter(({ type }) => type === "lost")).toHaveLength(1);
+});
+
+it("a reply that two bridges report is kept once", async () => {
+  const { relay, open, sayInEach, thread, files } = await scene();
+  await open();
+  await open();
+  sayInEach("chat", "One");
+  sayInEach("chat", "Two");
+  expect(files()).toHaveLength(2);
+
+  relay.up = true;
+  await expect.poll(files).toEqual([]);
+  expect([...new Set(thread("chat"))]).toEqual(["One", "Two"]);
 });
 
 it("what cannot be written is still sent, and what the relay cannot take is marked", async () => {
