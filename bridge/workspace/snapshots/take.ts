@@ -7,7 +7,7 @@ import type { Checkout } from "../actions/action.ts";
 import { copyIndex, writeTree, type IndexUpdate } from "../git/index-file.ts";
 import { omissionOf, OverLimit, refuseTooManyBytes, type Omission } from "../git/limits.ts";
 import { DiskView, splitFields, type BytePath } from "../git/paths.ts";
-import { GitError, type GitFault } from "../git/run.ts";
+import { GitError, type Git, type GitFault } from "../git/run.ts";
 import { headOf } from "../git/uncommitted.ts";
 import { looseHeadOf } from "../repository.ts";
 import { listFiles, type KindTest } from "./list-files.ts";
@@ -36,6 +36,7 @@ const LASTING_FAULTS: GitFault[] = ["timeout", "too much output", "missing"];
 /** By store: its last snapshot in this process, which the next waits for. */
 const queues = new Map<string, Promise<unknown>>();
 const givenUp = new Map<string, { error: Error; at: number }>();
+let lastListed: { file: string; paths: Promise<Buffer> } | undefined;
 
 export function takeSnapshot(checkout: Checkout): Promise<TakenSnapshot> {
   const store = SnapshotStore.of(checkout);
@@ -81,15 +82,12 @@ async function take(
   const latest = previous && saved;
   const git = store.gitOn(folder);
   const disk = new DiskView(folder);
-  const askIndex = async (...args: string[]): Promise<Set<BytePath>> => {
-    if (!latest) return new Set();
-    const env = { GIT_INDEX_FILE: store.indexFile(latest.index) };
-    return new Set(splitFields(await git(args, { env })));
-  };
+  const askIndex = async (ask: (file: string) => Promise<Buffer>): Promise<Set<BytePath>> =>
+    new Set(latest && splitFields(await ask(store.indexFile(latest.index))));
 
   const stored = Promise.all([
-    askIndex("ls-files", "-z"),
-    askIndex("diff-files", "-z", "--name-only"),
+    askIndex((file) => listIndex(git, file)),
+    askIndex((file) => git(["diff-files", "-z", "--name-only"], { env: { GIT_INDEX_FILE: file } })),
   ]);
   const kindTest: KindTest = stored.then(([files, changed]) => (path) => {
     if ((files.has(path) && !changed.has(path)) || !disk.isFolder(path)) return "file";
@@ -129,11 +127,22 @@ async function take(
     if (!unchanged || id !== latest.snapshot || stillRecent.length < recent.size) {
       store.setLatest({ snapshot: id, index, changedAt, recent: stillRecent });
     }
+    // Now, since the next snapshot may have a prompt waiting for it.
+    void listIndex(store.git, store.indexFile(index));
     return { id, changedAt };
   } catch (error) {
     if (!unchanged) rmSync(store.indexFile(index), { force: true });
     throw error;
   }
+}
+
+/** The paths in an index. An index never changes, so the last one that was listed is remembered. */
+function listIndex(git: Git, file: string): Promise<Buffer> {
+  if (lastListed?.file === file) return lastListed.paths;
+  const paths = git(["ls-files", "-z"], { env: { GIT_INDEX_FILE: file } });
+  lastListed = { file, paths };
+  paths.catch(() => (lastListed = undefined));
+  return paths;
 }
 
 /** It empties `known`, the previous snapshot's files. Git has seen `touched` change, but not `unnoticed`. */
