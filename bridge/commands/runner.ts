@@ -99,7 +99,7 @@ export class CommandRunner {
     const marked = { ...claim, mark: prepared.mark, skipped: prepared.skipped };
     if (!claims.take(job.frame.id, marked)) return;
     if (prepared.warm && job.frame.type === "start" && !job.frame.worktree)
-      this.snapshots.beforeStart();
+      this.snapshots.beforeStart().catch(() => {});
     const result = await prepared.send();
     if (!result || result.result === "delivered" || result.result === "unconfirmed")
       job.unsent = undefined;

@@ -57,14 +57,15 @@ export class TurnSnapshots {
   constructor(private readonly context: Context) {}
 
   /** For a conversation that is being opened: begins the snapshot that its prompt would wait for. */
-  beforeStart(): void {
+  async beforeStart(): Promise<void> {
+    // Starting git blocks this thread, so the call to the agent goes out first.
+    await nextTick();
     const { home } = this.context;
     const checkout = this.checkout("");
     if (!checkout) return;
     const { folder } = checkout;
     if (isTurnRunning(home, folder) || isCheckoutLocked(home, folder)) return;
-    // Starting git blocks this thread, so the call to the agent goes out first.
-    this.early = { attempt: nextTick().then(() => take(checkout)), folder, at: Date.now() };
+    this.early = { attempt: take(checkout), folder, at: Date.now() };
   }
 
   /** For a prompt that is about to be sent: takes the first snapshot of the turn that it will start. */

@@ -244,9 +244,9 @@ export class AcpAdapter implements Adapter {
       ours.prompt(command.text, blocks);
       if (this.unusedForks.delete(ours)) this.links.moveToFork(conversation, server.session);
       else if (server.session !== conversation) this.links.link(conversation, server.session);
-      this.checkouts.releaseReservation(conversation);
       // The SDK writes later, and the agent should not wait while the result is put on disk.
       await nextTick();
+      this.checkouts.releaseReservation(conversation);
       return { result: "delivered" };
     };
     return { ...this.ready(send), runsCommand };

@@ -23,6 +23,7 @@ export class SessionTurns {
   usage: Usage | undefined;
   /** When the latest turn ended, if it was reported as leaving background tasks running. */
   private backgroundSince: number | undefined;
+  private unreported: Extract<AgentEvent, { type: "turn_start" }> | undefined;
   private readonly cancelTimer = new Timer();
 
   constructor(
@@ -38,8 +39,16 @@ export class SessionTurns {
   start(server: AcpServer, id: string, prompt: string, blocks: object[]): void {
     const turn = (this.current = { id, startedAt: Date.now(), stopRequested: false });
     this.session.translator.startTurn();
-    this.session.report({ type: "turn_start", turn: id, prompt });
+    this.unreported = { type: "turn_start", turn: id, prompt };
     this.run(server, turn, blocks);
+    // The SDK writes in microtasks. This follows them, so that the agent does not wait for the
+    // disk, and still comes before any message from the agent or the relay.
+    queueMicrotask(() => process.nextTick(() => this.reportStart()));
+  }
+
+  private reportStart(): void {
+    if (this.unreported) this.session.report(this.unreported);
+    this.unreported = undefined;
   }
 
   /**
@@ -138,6 +147,7 @@ export class SessionTurns {
 
   private endTurn(how: TurnEnd, failure?: TurnFailure): void {
     const turn = this.current;
+    this.reportStart();
     this.session.translator.endTurn();
     if (!turn) return;
     this.current = undefined;
