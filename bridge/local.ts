@@ -11,7 +11,7 @@ export { TIMING } from "./system/timing.ts";
 // For the observer, which keeps records in the state folder and patches the editor's files.
 export { listState, readIfSound, readState, writeState } from "./state/files.ts";
 export { isSameSecret, sha256 } from "./system/crypto.ts";
-export { hasCode, removeDrafts, replaceFiles } from "./system/files.ts";
+export { hasCode, ignoring, removeDrafts, replaceFiles, tryTo } from "./system/files.ts";
 export { isInside } from "./system/paths.ts";
 export { processExists } from "./system/processes.ts";
 export { resolveHome } from "./system/user-home.ts";

@@ -10,7 +10,7 @@ import {
   serviceFiles,
   type ServiceSettings,
 } from "../state/service.ts";
-import { createFile, hasCode, replaceFiles } from "../system/files.ts";
+import { createFile, ignoring, replaceFiles } from "../system/files.ts";
 import { isOwnProcess } from "../system/processes.ts";
 import { pollUntil } from "../system/timer.ts";
 import { environmentToKeep } from "./environment.ts";
@@ -67,11 +67,7 @@ export function writeService(home: string, settings: ServiceSettings): void {
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   replaceFiles([[program, readFileSync(settings.source)]]);
   replaceFiles([[launcher, launcherScript(home, settings.env)]], { mode: 0o700 });
-  try {
-    createFile(variables, ABOUT_VARIABLES);
-  } catch (error) {
-    if (!hasCode(error, "EEXIST")) throw error;
-  }
+  ignoring(["EEXIST"], () => createFile(variables, ABOUT_VARIABLES));
   writeState(file, settings);
 }
 

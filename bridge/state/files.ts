@@ -1,12 +1,13 @@
 import { mkdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod";
-import { messageOf, parseJson } from "../../protocol/parse.ts";
+import { messageOf, orUndefined, parseJson } from "../../protocol/parse.ts";
 import {
   createFile,
   draftOf,
   hasCode,
-  isMissingFile,
+  ignoring,
+  MISSING,
   listFolder,
   replaceFiles,
 } from "../system/files.ts";
@@ -23,13 +24,8 @@ const unwritable = new Set<string>();
 
 /** Undefined if there is no such file. One that cannot be understood is an error that names it. */
 export function readState<T>(schema: z.ZodType<T>, file: string): T | undefined {
-  let text: string;
-  try {
-    text = new TextDecoder().decode(readFileSync(file));
-  } catch (error) {
-    if (isMissingFile(error)) return undefined;
-    throw error;
-  }
+  const text = ignoring(MISSING, () => new TextDecoder().decode(readFileSync(file)));
+  if (text === undefined) return undefined;
   const stored = parseJson(Formatted, text);
   if (stored.ok && stored.value.format > FORMAT) {
     throw new Error(`${file} was written by a newer Gravity Relay. Update this one.`);
@@ -41,11 +37,7 @@ export function readState<T>(schema: z.ZodType<T>, file: string): T | undefined 
 
 /** Like `readState`, but a file that is damaged or unreadable counts as missing. */
 export function readIfSound<T>(schema: z.ZodType<T>, file: string): T | undefined {
-  try {
-    return readState(schema, file);
-  } catch {
-    return undefined;
-  }
+  return orUndefined(() => readState(schema, file));
 }
 
 /** Readers, in this process or another, see all of the old file or all of the new. */

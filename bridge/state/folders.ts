@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import { orUndefined } from "../../protocol/parse.ts";
 import { sha256 } from "../system/crypto.ts";
+import { tryTo } from "../system/files.ts";
 import { listState, readIfSound, writeState } from "./files.ts";
 
 export const Folder = z.object({ path: z.string(), enabled: z.boolean() });
@@ -49,14 +50,16 @@ export class Folders {
 
   set(path: string, enabled: boolean): void {
     const real = realFolder(path);
-    if (this.answer(real) === enabled && !unsaved.has(this.file(real))) return;
-    if (!enabled) unsaved.set(this.file(real), real);
+    const file = this.file(real);
+    if (this.answer(real) === enabled && !unsaved.has(file)) return;
+    if (!enabled) unsaved.set(file, real);
     try {
-      writeState(this.file(real), { path: real, enabled });
-      unsaved.delete(this.file(real));
+      writeState(file, { path: real, enabled });
+      unsaved.delete(file);
     } catch (error) {
       if (enabled) throw error;
-      if (writeEmptyFile(this.file(real))) unsaved.delete(this.file(real));
+      // A full disk still takes an empty file, which reads as a damaged answer, and so as off.
+      if (tryTo(() => writeFileSync(file, "", { mode: 0o600 }))) unsaved.delete(file);
     }
   }
 
@@ -89,16 +92,6 @@ export class Folders {
 
   private file(realPath: string): string {
     return join(this.home, "folders", `${workspaceId(realPath)}.json`);
-  }
-}
-
-/** A full disk still takes an empty file, which reads as a damaged answer, and so as off. */
-function writeEmptyFile(file: string): boolean {
-  try {
-    writeFileSync(file, "", { mode: 0o600 });
-    return true;
-  } catch {
-    return false;
   }
 }
 

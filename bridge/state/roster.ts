@@ -4,6 +4,7 @@ import { join } from "node:path";
 import * as z from "zod";
 import { SECOND_MS } from "../../protocol/limits.ts";
 import { VERSION } from "../../protocol/version.ts";
+import { tryTo } from "../system/files.ts";
 import { isOwnProcess } from "../system/processes.ts";
 import { listState, readIfSound, writeState } from "./files.ts";
 import { hasService, serviceFiles } from "./service.ts";
@@ -82,11 +83,8 @@ export class Roster {
   }
 
   withdraw(): void {
-    try {
-      rmSync(this.file, { force: true });
-    } catch {
-      // The entry stops counting when this process ends.
-    }
+    // If this fails, the entry stops counting when this process ends.
+    tryTo(() => rmSync(this.file, { force: true }));
   }
 }
 

@@ -10,6 +10,9 @@ import {
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 
+/** The codes of the errors that say that there is no such file. */
+export const MISSING = ["ENOENT", "ENOTDIR"];
+
 export type FileContent = string | Uint8Array;
 
 export interface ReplaceOptions {
@@ -75,12 +78,7 @@ export function removeDrafts(file: string): void {
 
 /** The names in a folder, or none if it does not exist. */
 export function listFolder(folder: string, { recursive = false } = {}): string[] {
-  try {
-    return readdirSync(folder, { recursive, encoding: "utf8" });
-  } catch (error) {
-    if (isMissingFile(error)) return [];
-    throw error;
-  }
+  return ignoring(MISSING, () => readdirSync(folder, { recursive, encoding: "utf8" })) ?? [];
 }
 
 export function hasCode(error: unknown, code: string): boolean {
@@ -88,5 +86,25 @@ export function hasCode(error: unknown, code: string): boolean {
 }
 
 export function isMissingFile(error: unknown): boolean {
-  return hasCode(error, "ENOENT") || hasCode(error, "ENOTDIR");
+  return MISSING.some((code) => hasCode(error, code));
+}
+
+/** What `work` gives, or undefined if it fails with one of those codes. */
+export function ignoring<T>(codes: string[], work: () => T): T | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (codes.some((code) => hasCode(error, code))) return undefined;
+    throw error;
+  }
+}
+
+/** False if `work` throws. For where the reason makes no difference. */
+export function tryTo(work: () => void): boolean {
+  try {
+    work();
+    return true;
+  } catch {
+    return false;
+  }
 }

@@ -8,6 +8,8 @@ import type {
 import { accessSync, constants, readFileSync, statSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join, win32 } from "node:path";
 import spawn from "cross-spawn";
+import { orUndefined } from "../../protocol/parse.ts";
+import { tryTo } from "./files.ts";
 
 export type PipedProcess = ChildProcessWithoutNullStreams;
 
@@ -46,14 +48,12 @@ export function runProgramSync(
   args: string[],
   { timeoutMs, ...options }: Pick<SpawnOptions, "cwd" | "env"> & { timeoutMs: number },
 ): string | undefined {
-  try {
+  return orUndefined(() => {
     const limits = { timeout: timeoutMs, maxBuffer: Infinity };
     const path = locate(program, options.env);
     const { status, stdout } = spawn.sync(path, args, { ...withSafeDefaults(options), ...limits });
     return status === 0 ? stdout.toString() : undefined;
-  } catch {
-    return undefined;
-  }
+  });
 }
 
 /**
@@ -91,11 +91,6 @@ function isBatchFile(path: string): boolean {
 }
 
 function isProgram(path: string): boolean {
-  try {
-    if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
-    accessSync(path, constants.X_OK);
-    return true;
-  } catch {
-    return false;
-  }
+  const stats = orUndefined(() => statSync(path, { throwIfNoEntry: false }));
+  return stats?.isFile() === true && tryTo(() => accessSync(path, constants.X_OK));
 }

@@ -14,6 +14,7 @@ import { dirname, join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
 import { startProgram } from "../../bridge/index.ts";
+import { tryTo } from "../../bridge/local.ts";
 import { MINUTE_MS } from "../../protocol/limits.ts";
 import { parseJson } from "../../protocol/parse.ts";
 import { Settings } from "../../worker/settings.ts";
@@ -141,11 +142,8 @@ export class Wrangler {
 
   private close(): void {
     this.child?.kill();
-    try {
-      rmSync(this.scratch, { recursive: true, force: true, maxRetries: 5 });
-    } catch {
-      // Windows holds the folder until wrangler has gone. There is no secret in it.
-    }
+    // Windows holds the folder until wrangler has gone. There is no secret in it.
+    tryTo(() => rmSync(this.scratch, { recursive: true, force: true, maxRetries: 5 }));
   }
 
   private async run(

@@ -1,7 +1,7 @@
 // Reading and replacing the files of an editor's install. Paths are relative to its root.
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import { hasCode, removeDrafts, replaceFiles } from "../../bridge/local.ts";
+import { ignoring, removeDrafts, replaceFiles, tryTo } from "../../bridge/local.ts";
 import { PRODUCT } from "./product.ts";
 
 const PAGES = ["electron-browser", "electron-sandbox", "browser"].flatMap((shell) =>
@@ -22,12 +22,7 @@ export function readPages(appRoot: string): EditorFile[] {
 }
 
 export function readFile(appRoot: string, path: string): string | undefined {
-  try {
-    return fs.readFileSync(join(appRoot, path), "latin1");
-  } catch (error) {
-    if (hasCode(error, "ENOENT")) return undefined;
-    throw error;
-  }
+  return ignoring(["ENOENT"], () => fs.readFileSync(join(appRoot, path), "latin1"));
 }
 
 export function assertWritable(appRoot: string): void {
@@ -38,12 +33,7 @@ export function assertWritable(appRoot: string): void {
 }
 
 export function isWritable(appRoot: string): boolean {
-  try {
-    assertWritable(appRoot);
-    return true;
-  } catch {
-    return false;
-  }
+  return tryTo(() => assertWritable(appRoot));
 }
 
 /** Under the lock only. A full disk changes nothing, and a crash leaves each file whole. */

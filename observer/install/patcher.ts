@@ -1,6 +1,6 @@
 import { existsSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
-import { hasCode } from "../../bridge/local.ts";
+import { hasCode, tryTo } from "../../bridge/local.ts";
 import {
   assertWritable,
   isWritable,
@@ -215,11 +215,8 @@ function write(
 }
 
 function clearCache(folder: string): void {
-  try {
-    rmSync(folder, { recursive: true, force: true });
-  } catch {
-    // Windows keeps files that are in use. If that matters, the status stays at "restart needed".
-  }
+  // Windows keeps files that are in use. If that matters, the status stays at "restart needed".
+  tryTo(() => rmSync(folder, { recursive: true, force: true }));
 }
 
 function differing(appRoot: string, wanted: Texts): Texts {

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { orUndefined } from "../../../protocol/parse.ts";
 import { statusFromColumns, type ProcessRow, type ProcessStatus } from "./status.ts";
 
 // Reading every process at once could use up the editor's file descriptors.
@@ -53,13 +54,10 @@ async function readRow(pid: number, seen: Map<string, string>): Promise<ProcessR
 
 /** The fields with those numbers in proc(5), or none if the process has ended. */
 function readStat(pid: number, numbers: number[]): (string | undefined)[] {
-  try {
-    // The command's name, in brackets, may itself hold spaces and brackets.
-    const [, id, command, rest = ""] =
-      /^(\d+) \((.*)\) (.*)$/s.exec(readFileSync(`/proc/${pid}/stat`, "utf8")) ?? [];
-    const fields = [id, command, ...rest.split(" ")];
-    return numbers.map((number) => fields[number - 1]);
-  } catch {
-    return [];
-  }
+  const stat = orUndefined(() => readFileSync(`/proc/${pid}/stat`, "utf8"));
+  if (stat === undefined) return [];
+  // The command's name, in brackets, may itself hold spaces and brackets.
+  const [, id, command, rest = ""] = /^(\d+) \((.*)\) (.*)$/s.exec(stat) ?? [];
+  const fields = [id, command, ...rest.split(" ")];
+  return numbers.map((number) => fields[number - 1]);
 }

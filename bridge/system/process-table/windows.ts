@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { parseJson } from "../../../protocol/parse.ts";
 import { systemProgram } from "../programs.ts";
 import type { RunProgram } from "../run-program.ts";
 import type { ProcessRow } from "./status.ts";
@@ -24,20 +25,14 @@ const PROGRAM = /^(?:"[^"]*"|[a-z]:\\[^":/]*?\.exe(?=\s|$)|\S*)/i;
 export async function windowsProcesses(run: RunProgram): Promise<ProcessRow[]> {
   const powershell = systemProgram("WindowsPowerShell\\v1.0\\powershell.exe");
   const args = ["-NoProfile", "-NonInteractive", "-Command", LIST_PROCESSES];
-  return parseProcesses(await run(powershell, args)).map((row) => ({
+  const rows = parseJson(Processes, new TextDecoder().decode(await run(powershell, args)));
+  // The message quotes nothing of what was printed, which may hold a token.
+  if (!rows.ok) throw new Error("PowerShell did not print a list of processes");
+  return rows.value.map((row) => ({
     pid: row.ProcessId,
     ppid: row.ParentProcessId,
     argv: splitCommandLine(row.CommandLine ?? ""),
   }));
-}
-
-function parseProcesses(output: Buffer): z.infer<typeof Processes> {
-  try {
-    return Processes.parse(JSON.parse(new TextDecoder().decode(output)));
-  } catch {
-    // A syntax error quotes the text around it, which may be a token.
-    throw new Error("PowerShell did not print a list of processes");
-  }
 }
 
 function splitCommandLine(line: string): string[] {

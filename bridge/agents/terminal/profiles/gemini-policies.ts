@@ -3,6 +3,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import * as jsonc from "jsonc-parser";
 import * as z from "zod";
+import { orUndefined } from "../../../../protocol/parse.ts";
 import { settingsText } from "../sessions/files.ts";
 
 const SYSTEM: Partial<Record<NodeJS.Platform, string>> = {
@@ -40,12 +41,8 @@ function settingsDeny(file: string): boolean {
 }
 
 function policiesDeny(folder: string): boolean {
-  try {
-    return readdirSync(folder)
-      .filter((name) => name.endsWith(".toml"))
-      .flatMap((name) => settingsText(join(folder, name)).split(/^[ \t]*\[\[/m))
-      .some((rule) => DENIAL.test(rule) && OF_COMMANDS.test(rule));
-  } catch {
-    return false;
-  }
+  return (orUndefined(() => readdirSync(folder)) ?? [])
+    .filter((name) => name.endsWith(".toml"))
+    .flatMap((name) => settingsText(join(folder, name)).split(/^[ \t]*\[\[/m))
+    .some((rule) => DENIAL.test(rule) && OF_COMMANDS.test(rule));
 }

@@ -32,8 +32,7 @@ export async function lastLines<T>(
     const lines = buffer.toString("utf8", 0, bytesRead).split("\n");
     return lines
       .filter((line) => line.includes(containing))
-      .map((line) => parseJson(schema, line))
-      .flatMap((parsed) => (parsed.ok ? [parsed.value] : []));
+      .flatMap((line) => parseJson(schema, line).value ?? []);
   } finally {
     await handle.close();
   }

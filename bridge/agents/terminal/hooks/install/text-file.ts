@@ -9,7 +9,7 @@ import {
 } from "node:fs";
 import { isUtf8 } from "node:buffer";
 import { dirname } from "node:path";
-import { hasCode, replaceFiles } from "../../../../system/files.ts";
+import { ignoring, replaceFiles } from "../../../../system/files.ts";
 
 const TRIES = 3;
 
@@ -60,12 +60,7 @@ export function readText(file: string): string {
 }
 
 function readBytes(file: string): Buffer {
-  try {
-    return readFileSync(file);
-  } catch (error) {
-    if (hasCode(error, "ENOENT")) return Buffer.alloc(0);
-    throw error;
-  }
+  return ignoring(["ENOENT"], () => readFileSync(file)) ?? Buffer.alloc(0);
 }
 
 function decode(bytes: Buffer): string {

@@ -2,7 +2,7 @@ import { readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { LIMITS } from "../../../../../protocol/limits.ts";
 import { pruneState } from "../../../../state/files.ts";
-import { hasCode, listFolder } from "../../../../system/files.ts";
+import { ignoring, listFolder } from "../../../../system/files.ts";
 import { isPlainId, missedFolder } from "../wire.ts";
 
 /** The calls that one agent's hooks made while no bridge listened. */
@@ -26,14 +26,12 @@ export class MissedCalls {
   take(session: string, onGap: (key: string) => void): void {
     if (!isPlainId(session)) return;
     const file = join(this.folder, session);
-    try {
+    ignoring(["ENOENT"], () => {
       const { mtimeMs } = statSync(file);
       const events = readFileSync(file, "utf8").split("\n");
       if (events.some((event) => this.turnEvents.includes(event))) onGap(`missed-${mtimeMs}`);
       rmSync(file, { force: true });
-    } catch (error) {
-      if (!hasCode(error, "ENOENT")) throw error;
-    }
+    });
   }
 
   prune(): void {
