@@ -6,10 +6,10 @@ import * as z from "zod";
 import { messageOf, parseJson } from "../../../protocol/parse.ts";
 import { realFolder } from "../../state/folders.ts";
 import type { Examination } from "../adapter.ts";
-import { discover, type Host, type Probe, type DiscoveredServer } from "./discovery/index.ts";
+import { discover, type Host, type DiscoveredServer } from "./discovery/index.ts";
 import type { Pace } from "./pace.ts";
 import { samePath, uriToPath } from "./paths.ts";
-import { Rpc, type StreamMethod } from "./rpc/client.ts";
+import { probeWithin, Rpc, type StreamMethod } from "./rpc/client.ts";
 import { distinct, shapeOf, type Shape } from "./rpc/reply-shapes.ts";
 import {
   JsonObject,
@@ -31,12 +31,8 @@ const CHANGED =
 
 const RawSteps = z.looseObject({ steps: z.array(z.unknown()).default([]) });
 
-export async function examine(
-  folder: string,
-  host: Host,
-  probe: Probe,
-  pace: Pace,
-): Promise<Examination> {
+export async function examine(folder: string, host: Host, pace: Pace): Promise<Examination> {
+  const probe = probeWithin(pace.probeMs);
   const { servers, problem = "", hint = "" } = await discover(folder, host, probe);
   if (servers.length === 0) {
     const traces = ["antigravity", "antigravity-ide"].map((it) => join(host.home, ".gemini", it));
@@ -164,15 +160,7 @@ class ServerCheck {
   }
 
   private recordShape(name: string, reply: unknown): void {
-    const shapes = distinct([...(this.shapes[name] ?? []), shapeOf(reply, isConstant)]);
+    const shapes = distinct([...(this.shapes[name] ?? []), shapeOf(reply)]);
     this.shapes[name] = shapes.slice(0, MAX_SHAPES);
   }
-}
-
-/** Whether a string is an enum's value, and so safe to show in doctor's report. */
-function isConstant(field: string, text: string): boolean {
-  return (
-    /(?:type|status|state|source|scope|reason|policy)$/i.test(field) &&
-    /^[A-Z_]{0,40}(?:TYPE|STATUS|STATE|SOURCE|SCOPE|REASON|POLICY)_[A-Z_]{1,60}$/.test(text)
-  );
 }

@@ -21,22 +21,16 @@ import type {
 } from "../adapter.ts";
 import { isTurnRunning } from "../../workspace/snapshots/turn-records.ts";
 import { listAllConversations } from "./all-conversations.ts";
-import { prepareCommand, verifyCommand } from "./commands/index.ts";
+import { prepareCommand, showsStop } from "./commands/index.ts";
 import { listModels } from "./commands/models.ts";
-import {
-  discover,
-  systemHost,
-  type Host,
-  type Probe,
-  type DiscoveredServer,
-} from "./discovery/index.ts";
+import { showsPrompt } from "./commands/prompt.ts";
+import { discover, systemHost, type Host, type DiscoveredServer } from "./discovery/index.ts";
 import { examine } from "./examine.ts";
 import { AntigravityHistory } from "./history.ts";
 import { PACE, type Pace } from "./pace.ts";
 import { parseStepRequestId } from "./requests/id.ts";
 import { GONE, readTurnRequest, readStepRequest } from "./requests/read.ts";
-import { Rpc } from "./rpc/client.ts";
-import { WorkspaceInfos } from "./rpc/schemas.ts";
+import { probeWithin } from "./rpc/client.ts";
 import { Cursors } from "./turns/cursors.ts";
 import { parseTurnRequestId, type TurnRequestId } from "./turns/turn-id.ts";
 import { LanguageServer, type AntigravityContext } from "./watch/language-server.ts";
@@ -56,7 +50,7 @@ export function antigravity(
   return {
     id: "antigravity",
     name: "Antigravity",
-    examine: (folder) => examine(folder, host, probeWith(paced), paced),
+    examine: (folder) => examine(folder, host, paced),
     start(context) {
       const [since, cursors] = [Date.now(), new Cursors(context)];
       const shared = { ...context, pace: paced, home: host.home, editor, since, cursors };
@@ -125,8 +119,10 @@ class Antigravity implements Adapter {
 
   async verify(command: AgentCommand, mark: string, last: boolean): Promise<boolean> {
     const server = this.serverFor(command);
-    const shown = await verifyCommand(server, command, mark, last);
-    if (command.kind === "prompt" && (shown || last)) server.setFrozen(!shown);
+    if (command.kind === "start") return false;
+    if (command.kind === "stop") return showsStop(server, command);
+    const shown = await showsPrompt(server, command, mark, last);
+    if (shown || last) server.setFrozen(!shown);
     return shown;
   }
 
@@ -178,7 +174,8 @@ class Antigravity implements Adapter {
   }
 
   private async searchNow(): Promise<void> {
-    const found = await discover(this.context.folder, this.host, probeWith(this.context.pace));
+    const { folder, pace } = this.context;
+    const found = await discover(folder, this.host, probeWithin(pace.probeMs));
     if (this.stopped) return;
     this.searchProblem = found.problem;
     this.searchHint = found.hint;
@@ -238,20 +235,6 @@ class Antigravity implements Adapter {
     if (before.ready && !health.ready) this.searchLater();
     this.context.onHealth();
   }
-}
-
-function probeWith({ probeMs }: Pace): Probe {
-  return async (endpoint) => {
-    const rpc = new Rpc(endpoint, probeMs);
-    try {
-      const { workspaceInfos } = await rpc.read("GetWorkspaceInfos", {}, WorkspaceInfos);
-      return workspaceInfos.map(({ workspaceUri }) => workspaceUri);
-    } catch {
-      return undefined;
-    } finally {
-      rpc.close();
-    }
-  };
 }
 
 function keyOf({ port, token }: DiscoveredServer): string {

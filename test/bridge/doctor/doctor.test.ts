@@ -224,7 +224,7 @@ it("no value and no map's key survives in a shape", () => {
       fc.dictionary(fc.oneof(marked, fc.constant("field")), tie("value"), { maxKeys: 3 }),
     ),
   }));
-  const hidden = (it: unknown) => !/[§\d]/.test(JSON.stringify(shapeOf(it, () => false)));
+  const hidden = (it: unknown) => !/[§\d]/.test(JSON.stringify(shapeOf(it)));
   expect(fc.check(fc.property(value, hidden), { seed: 5 }).counterexample).toBeNull();
 });
 

@@ -8,7 +8,7 @@ import { isNotFound } from "../steps/read.ts";
 import { parseTurnId } from "../turns/turn-id.ts";
 import type { ConversationWatcher } from "../watch/conversation-watcher.ts";
 import type { LanguageServer } from "../watch/language-server.ts";
-import { NO_CONVERSATION, OPEN_CONVERSATION, preparePrompt, showsPrompt } from "./prompt.ts";
+import { NO_CONVERSATION, OPEN_CONVERSATION, preparePrompt } from "./prompt.ts";
 
 type Stop = Extract<AgentCommand, { kind: "stop" }>;
 
@@ -36,14 +36,7 @@ export async function prepareCommand(
   }
 }
 
-export async function verifyCommand(
-  server: LanguageServer,
-  command: AgentCommand,
-  mark: string,
-  last: boolean,
-): Promise<boolean> {
-  if (command.kind === "start") return false;
-  if (command.kind === "prompt") return showsPrompt(server, command, mark, last);
+export async function showsStop(server: LanguageServer, command: Stop): Promise<boolean> {
   await server.refreshOrThrow();
   return !isInTurn(server.conversations.get(command.conversation), command);
 }

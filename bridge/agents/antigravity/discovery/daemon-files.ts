@@ -1,6 +1,7 @@
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
+import { parseJson } from "../../../../protocol/parse.ts";
 import { validPorts } from "./ports.ts";
 
 const MAX_FILE_BYTES = 16 * 1024;
@@ -14,13 +15,10 @@ const Contents = z.object({
 });
 
 /** A file in which a server says where it listens. It outlives the process, so it may be stale. */
-export interface DaemonFile {
+export interface DaemonFile extends z.infer<typeof Contents> {
   /** Hubs share era A's folder, and nothing in a file tells them apart. */
   era: "A" | "B";
-  pid: number;
-  httpPort: number | undefined;
   ports: number[];
-  token: string;
 }
 
 export async function readDaemonFiles(home: string): Promise<DaemonFile[]> {
@@ -50,11 +48,6 @@ async function readFolder(folder: string, era: DaemonFile["era"]): Promise<Daemo
 }
 
 async function readOne(path: string, era: DaemonFile["era"]): Promise<DaemonFile[]> {
-  try {
-    const text = await readFile(path, "utf8");
-    const { pid, httpPort, httpsPort, csrfToken } = Contents.parse(JSON.parse(text));
-    return [{ era, pid, httpPort, ports: validPorts([httpPort, httpsPort]), token: csrfToken }];
-  } catch {
-    return [];
-  }
+  const file = parseJson(Contents, await readFile(path, "utf8").catch(() => "")).value;
+  return file ? [{ ...file, era, ports: validPorts([file.httpPort, file.httpsPort]) }] : [];
 }

@@ -11,10 +11,13 @@ import type { Discovery, Host, Probe, DiscoveredServer } from "./types.ts";
 /** Every live server that can hold the live conversations of `folder`, a real path. Never throws. */
 export async function discover(folder: string, host: Host, probe: Probe): Promise<Discovery> {
   const exported = await fromExports(host, probe);
-  if (exported) return exported;
+  if (typeof exported === "string") return { servers: [], problem: exported };
+  if (exported) return { servers: [exported] };
 
   const [{ rows, failure }, files] = await Promise.all([scan(host), readDaemonFiles(host.home)]);
-  const search = { folder, host, probe, files };
+  // A working scan lists at least ourselves, so an empty one says nothing about who is alive.
+  const livePids = rows.length > 0 ? new Set(rows.map((row) => row.pid)) : undefined;
+  const search = { folder, host, probe, files, livePids, scanFailure: failure };
   const candidates = rows.flatMap((row) => classify(row, rows, host.platform) ?? []);
   const parented = candidates.some((each) => each.kind === "main" && !each.orphan);
   const findings = await Promise.all(
@@ -24,13 +27,9 @@ export async function discover(folder: string, host: Host, probe: Probe): Promis
   );
 
   if (!findings.some((finding) => finding.kind === "server")) {
-    // A working scan lists at least ourselves, so an empty one says nothing about who is alive.
-    const livePids = rows.length > 0 ? new Set(rows.map((row) => row.pid)) : undefined;
     // A file must not bring back a process that its command line has ruled out.
     const unseen = files.filter((file) => !candidates.some(({ pid }) => pid === file.pid));
-    findings.push(
-      ...(await Promise.all(unseen.map((file) => examineFile(file, livePids, search)))),
-    );
+    findings.push(...(await Promise.all(unseen.map((file) => examineFile(file, search)))));
   }
 
   const servers = findings
@@ -39,7 +38,7 @@ export async function discover(folder: string, host: Host, probe: Probe): Promis
   if (servers.length > 0) return { servers };
   return {
     servers,
-    problem: explainNoServer(folder, host, findings, failure),
+    problem: explainNoServer(search, findings),
     hint: describeOtherFolders(host, findings),
     noEditor: failure === undefined && findings.every(({ kind }) => kind === "foreign"),
   };
@@ -102,12 +101,8 @@ async function examineWindow(
   return { kind: "server", server: { ...endpoint, era: "A", source: "process scan" } };
 }
 
-async function examineFile(
-  file: DaemonFile,
-  livePids: Set<number> | undefined,
-  search: ServerSearch,
-): Promise<ProbeResult> {
-  const answer = await reachFile(file, livePids, search);
+async function examineFile(file: DaemonFile, search: ServerSearch): Promise<ProbeResult> {
+  const answer = await reachFile(file, search);
   if (!answer) return { kind: "stale" };
   const { endpoint, workspaces } = answer;
   const holds = await holdsFolder(workspaces, search);

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { Port } from "./ports.ts";
-import type { Discovery, Endpoint, Host, Probe } from "./types.ts";
+import type { DiscoveredServer, Endpoint, Host, Probe } from "./types.ts";
 
 const HubExports = z.union([
   z.object({ port: Port, csrfToken: z.string().min(1) }),
@@ -8,7 +8,10 @@ const HubExports = z.union([
 ]);
 
 /** This window's own hub, or why it is not there. Undefined only without Google's extension. */
-export async function fromExports(host: Host, probe: Probe): Promise<Discovery | undefined> {
+export async function fromExports(
+  host: Host,
+  probe: Probe,
+): Promise<DiscoveredServer | string | undefined> {
   let hub: z.infer<typeof HubExports>;
   try {
     const exported = host.hubExports?.();
@@ -16,22 +19,14 @@ export async function fromExports(host: Host, probe: Probe): Promise<Discovery |
     hub = HubExports.parse(exported);
   } catch {
     // The error is another extension's text, and could quote the token.
-    return none(
-      "The Antigravity extension gave no usable port and token. Reload the window; if that does not help, update Gravity Relay.",
-    );
+    return "The Antigravity extension gave no usable port and token. Reload the window; if that does not help, update Gravity Relay.";
   }
   if (hub.port === undefined) {
-    return none("Antigravity is starting in this window. If this lasts, reload the window.");
+    return "Antigravity is starting in this window. If this lasts, reload the window.";
   }
   const endpoint: Endpoint = { scheme: "http", port: hub.port, token: hub.csrfToken };
   if ((await probe(endpoint)) === undefined) {
-    return none(
-      `Antigravity does not answer on port ${hub.port}. If this lasts, reload the window.`,
-    );
+    return `Antigravity does not answer on port ${hub.port}. If this lasts, reload the window.`;
   }
-  return { servers: [{ ...endpoint, era: "C", source: "exports" }] };
-}
-
-function none(problem: string): Discovery {
-  return { servers: [], problem };
+  return { ...endpoint, era: "C", source: "exports" };
 }

@@ -1,4 +1,5 @@
 import { uriToPath } from "../paths.ts";
+import type { ServerSearch } from "./reach.ts";
 import type { Host, DiscoveredServer } from "./types.ts";
 
 const MAX_FOLDERS_NAMED = 3;
@@ -11,13 +12,9 @@ export type ProbeResult =
   | { kind: "main missing" | "foreign" | "stale" };
 
 /** Why no server was found, and what to do about it. */
-export function explainNoServer(
-  folder: string,
-  host: Host,
-  findings: ProbeResult[],
-  scanFailure: string | undefined,
-): string {
-  const text = reason(folder, findings, scanFailure);
+export function explainNoServer(search: ServerSearch, findings: ProbeResult[]): string {
+  const { folder, host } = search;
+  const text = reason(search, findings);
   if (host.platform === "win32" && /^[\\/]{2}wsl(?:\$|\.localhost)[\\/]/i.test(folder)) {
     return `${text} This folder is in WSL: if its window is connected to WSL, run Gravity Relay inside WSL too.`;
   }
@@ -27,7 +24,7 @@ export function explainNoServer(
   return text;
 }
 
-function reason(folder: string, findings: ProbeResult[], scanFailure: string | undefined): string {
+function reason({ folder, scanFailure }: ServerSearch, findings: ProbeResult[]): string {
   if (scanFailure !== undefined) {
     return `Could not list this machine's processes (${scanFailure}), and no daemon file leads to a server for ${folder}. Check that Antigravity has the folder open and that Gravity Relay may list processes.`;
   }

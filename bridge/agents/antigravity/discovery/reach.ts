@@ -9,6 +9,9 @@ export interface ServerSearch {
   host: Host;
   probe: Probe;
   files: DaemonFile[];
+  /** Undefined if the scan says nothing about who is alive. */
+  livePids: Set<number> | undefined;
+  scanFailure: string | undefined;
 }
 
 interface ReachedServer {
@@ -29,7 +32,7 @@ export async function reachProcess(
       candidate.token ??
       own.find((file) =>
         candidate.kind === "hub" ? file.httpPort === port : file.ports.includes(port),
-      )?.token;
+      )?.csrfToken;
     return token === undefined ? [] : [{ port, token }];
   });
   return firstAnswer(targets, probe);
@@ -37,9 +40,8 @@ export async function reachProcess(
 
 /** Probes the server that a daemon file describes, unless the file is shown to be stale. */
 export async function reachFile(
-  { pid, ports, token }: DaemonFile,
-  livePids: Set<number> | undefined,
-  { host, probe }: ServerSearch,
+  { pid, ports, csrfToken: token }: DaemonFile,
+  { host, probe, livePids }: ServerSearch,
 ): Promise<ReachedServer | undefined> {
   if ((livePids?.has(pid) ?? host.isAlive?.(pid)) === false) return undefined;
   const listening = await host.listeningPorts(pid).catch(() => undefined);

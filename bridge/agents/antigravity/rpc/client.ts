@@ -4,8 +4,9 @@ import * as z from "zod";
 import { messageOf, parseJson } from "../../../../protocol/parse.ts";
 import { hasCode } from "../../../system/files.ts";
 import { readBody } from "../../../system/http.ts";
-import type { Endpoint } from "../discovery/index.ts";
+import type { Endpoint, Probe } from "../discovery/index.ts";
 import { envelope, EnvelopeReader } from "./envelope.ts";
+import { WorkspaceInfos } from "./schemas.ts";
 
 // The server's token can also run commands, so the client allows only these methods.
 type ReadMethod =
@@ -134,6 +135,15 @@ export class Rpc {
       request.end(body);
     });
   }
+}
+
+export function probeWithin(timeoutMs: number): Probe {
+  return async (endpoint) => {
+    const rpc = new Rpc(endpoint, timeoutMs);
+    const reply = await rpc.read("GetWorkspaceInfos", {}, WorkspaceInfos).catch(() => undefined);
+    rpc.close();
+    return reply?.workspaceInfos.map(({ workspaceUri }) => workspaceUri);
+  };
 }
 
 async function failureOf(response: IncomingMessage): Promise<RpcError> {
