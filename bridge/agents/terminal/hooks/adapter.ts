@@ -104,14 +104,14 @@ export class HookAdapter implements Adapter {
     if (this.anyOff(session.record.folders)) return declined(SPANS_OFF_FOLDER);
     await session.check();
     return command.kind === "stop"
-      ? prepareTerminalStop(this.context, session, command.turn)
-      : prepareTerminalPrompt(this.context, session, command);
+      ? prepareTerminalStop(session, command.turn)
+      : prepareTerminalPrompt(session, command);
   }
 
   /** A terminal keeps its own mode. */
   async controls(conversation: string): Promise<AgentControls> {
     const session = this.sessionOf(conversation);
-    return { commands: session ? terminalCommandsOf(this.context, session) : [] };
+    return { commands: session ? terminalCommandsOf(session) : [] };
   }
 
   async verify(command: AgentCommand, mark: string): Promise<boolean> {

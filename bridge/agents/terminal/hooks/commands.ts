@@ -16,7 +16,7 @@ import type { TerminalContext } from "../profile.ts";
 import { typedText } from "../prompt.ts";
 import { Pane, type PaneView } from "../tmux/pane.ts";
 import type { SessionState } from "./profile.ts";
-import type { HookSessionContext, HookSession } from "./session.ts";
+import type { HookSession } from "./session.ts";
 
 type Result = CommandResult | undefined;
 type Send = (text: string) => Promise<Result>;
@@ -30,15 +30,12 @@ const REDRAW_MS = 500;
 const QUEUE_MS = 20 * SECOND_MS;
 
 export async function prepareTerminalPrompt(
-  context: HookSessionContext,
   session: HookSession,
   command: PromptCommand,
 ): Promise<PreparedCommand> {
-  const route = await routeFor(context, session, command);
+  const route = await routeFor(session, command);
   if (typeof route !== "function") return { kind: "declined", result: route };
-  const runsCommand = !!(await commandCalledBy(command, async () =>
-    terminalCommandsOf(context, session),
-  ));
+  const runsCommand = !!(await commandCalledBy(command, async () => terminalCommandsOf(session)));
   const { text, skipped } = typedText(command, runsCommand);
   if (text === "") return declined("Nothing was left to send.", skipped);
   return {
@@ -62,30 +59,27 @@ export async function prepareTerminalPrompt(
 }
 
 /** Only a paste can carry a command: the other routes give the model plain text. */
-export function terminalCommandsOf(
-  { hooks }: HookSessionContext,
-  { record }: HookSession,
-): OwnCommand[] {
-  return (record.pane && hooks.routes?.commands) ?? [];
+export function terminalCommandsOf({ context, record }: HookSession): OwnCommand[] {
+  return (record.pane && context.hooks.routes?.commands) ?? [];
 }
 
 export async function prepareTerminalStop(
-  context: HookSessionContext,
   session: HookSession,
   turn: string,
 ): Promise<PreparedCommand> {
   if (session.runningTurn?.id !== turn) return declined("That turn has ended.");
-  const { stopKey, stopOutput } = context.hooks.routes ?? {};
+  const { agent, hooks } = session.context;
+  const { stopKey, stopOutput } = hooks.routes ?? {};
   const ready = { kind: "ready", folders: session.source.folders, mark: turn } as const;
-  const keyboard = stopKey === undefined ? undefined : await keyboardOf(context, session);
+  const keyboard = stopKey === undefined ? undefined : await keyboardOf(session);
   if (stopKey !== undefined && keyboard && !keyboard.view.inputBlocked) {
     // Whether the key arrived or not, only the end of the turn shows that it stopped.
     const send = (): Promise<undefined> =>
-      pressStop(context, session, keyboard.pane, stopKey).catch(() => undefined);
+      pressStop(session, keyboard.pane, stopKey).catch(() => undefined);
     return { ...ready, send };
   }
   if (!stopOutput)
-    return declined(`${context.agent.name} runs in a terminal, and can be stopped only there.`);
+    return declined(`${agent.name} runs in a terminal, and can be stopped only there.`);
   return {
     ...ready,
     async send() {
@@ -98,15 +92,10 @@ export async function prepareTerminalStop(
 }
 
 /** A stopped prompt that comes back to the input would block every later one. A draft is left alone. */
-async function pressStop(
-  context: HookSessionContext,
-  session: HookSession,
-  pane: Pane,
-  stopKey: string,
-): Promise<undefined> {
-  const { acceptsPaste, clearKey } = context.hooks.routes ?? {};
+async function pressStop(session: HookSession, pane: Pane, stopKey: string): Promise<undefined> {
+  const { acceptsPaste, clearKey } = session.context.hooks.routes ?? {};
   const isInputEmpty = async (): Promise<boolean | undefined> => {
-    const view = (await keyboardOf(context, session))?.view;
+    const view = (await keyboardOf(session))?.view;
     if (!view || view.inputBlocked) return undefined;
     return acceptsPaste?.({ ...view, ...(await pane.screen()) });
   };
@@ -121,13 +110,12 @@ async function pressStop(
 }
 
 async function routeFor(
-  context: HookSessionContext,
   session: HookSession,
   command: PromptCommand,
 ): Promise<Send | CommandResult> {
+  const { context, heldHook } = session;
   const { agent, user, hooks } = context;
   const { acceptsPaste, queue, continueWith } = hooks.routes ?? {};
-  const { heldHook } = session;
   if (continueWith && heldHook?.open) {
     return async (text) => {
       // Nothing has been sent if the hook has gone meanwhile.
@@ -138,7 +126,7 @@ async function routeFor(
     };
   }
   if (hooks.routes && session.runningTurn) return { result: "busy" };
-  if (acceptsPaste && session.record.pane) return pasteRoute(context, session);
+  if (acceptsPaste && session.record.pane) return pasteRoute(session);
   // A queue fails only once it is tried, so a prompt that is to be forked has tried it already.
   if (!queue || command.fork) {
     const how = acceptsPaste
@@ -175,17 +163,15 @@ async function routeFor(
 }
 
 /** Pastes only while the session's own process is idle: an Enter could otherwise answer a dialog. */
-async function pasteRoute(
-  context: HookSessionContext,
-  session: HookSession,
-): Promise<Send | CommandResult> {
+async function pasteRoute(session: HookSession): Promise<Send | CommandResult> {
+  const { context } = session;
   const { name } = context.agent;
   // If the agent's files do not give its state, it is worked out from its hooks.
   const state = async (): Promise<SessionState["state"]> =>
     (await session.readState())?.state ??
     (session.requests.hasPending ? "waiting" : session.runningTurn ? "busy" : "idle");
   const readyPane = async (): Promise<Pane | CommandResult> => {
-    const keyboard = await keyboardOf(context, session);
+    const keyboard = await keyboardOf(session);
     if (!keyboard)
       return unreachable(context, `Its tmux pane no longer has ${name} at the keyboard.`);
     const { pane, view } = keyboard;
@@ -212,7 +198,7 @@ async function pasteRoute(
     for (const part of [name, text.slice(name.length).trim()])
       if (part) await found.paste(`${part} `);
     await pause(PASTE_MS);
-    const view = (await keyboardOf(context, session))?.view;
+    const view = (await keyboardOf(session))?.view;
     if (!view || view.inputBlocked || (await state()) !== "idle") {
       const detail = "It was pasted, but the terminal changed before Enter could be pressed.";
       return { result: "unconfirmed", detail };
@@ -223,12 +209,12 @@ async function pasteRoute(
 }
 
 async function keyboardOf(
-  { agent, user }: HookSessionContext,
-  { record }: HookSession,
+  session: HookSession,
 ): Promise<{ pane: Pane; view: PaneView } | undefined> {
+  const { context, record } = session;
   if (!record.pane || !record.process) return undefined;
-  const pane = new Pane(record.pane, user.env);
-  const view = await pane.viewIfAtKeyboard(agent, record.process);
+  const pane = new Pane(record.pane, context.user.env);
+  const view = await pane.viewIfAtKeyboard(context.agent, record.process);
   return view && { pane, view };
 }
 

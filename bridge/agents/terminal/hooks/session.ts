@@ -53,7 +53,7 @@ export class HookSession {
   private readonly trackedSince = Date.now();
 
   constructor(
-    private readonly context: HookSessionContext,
+    readonly context: HookSessionContext,
     private cached: TerminalRecord,
   ) {
     this.requests = new SessionRequests(context, this);

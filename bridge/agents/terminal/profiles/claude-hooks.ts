@@ -120,7 +120,7 @@ export const claudeHooks: HookProfile = {
   turnEvents: ["UserPromptSubmit", "Stop", "StopFailure"],
   async read({ payload, cwd }) {
     const event = parseOrThrow(Event, payload);
-    const signal = signalOf(event, payload, cwd);
+    const signal = signalOf(event, cwd);
     return signal && { session: event.session_id, transcript: event.transcript_path, signal };
   },
   addedContext: (text) => contextOutput("UserPromptSubmit", text),
@@ -168,11 +168,7 @@ function acceptsPaste({
   return unstyled.slice(y, end < 0 ? undefined : end).every((line) => line.slice(x).trim() === "");
 }
 
-function signalOf(
-  event: z.infer<typeof Event>,
-  payload: unknown,
-  cwd: string,
-): HookSignal | undefined {
+function signalOf(event: z.infer<typeof Event>, cwd: string): HookSignal | undefined {
   const { agent_id: subagent, transcript_path: main } = event;
   const background = subagent !== undefined;
   switch (event.hook_event_name) {
@@ -181,7 +177,7 @@ function signalOf(
     case "SessionEnd":
       return { kind: "closed" };
     case "UserPromptSubmit": {
-      const { prompt } = parseOrThrow(z.object({ prompt: z.string() }), payload);
+      const { prompt } = parseOrThrow(z.object({ prompt: z.string() }), event);
       // Claude wakes itself this way when a background task ends.
       const typed = prompt.startsWith("<task-notification>") ? "" : prompt;
       return { kind: "prompted", prompt: withoutPasteMarks(typed), turn: event.prompt_id };
@@ -189,18 +185,18 @@ function signalOf(
     case "PreCompact":
     case "PostCompact": {
       // It also compacts by itself, in the middle of a turn.
-      const manual = z.object({ trigger: z.literal("manual") }).safeParse(payload).success;
+      const manual = z.object({ trigger: z.literal("manual") }).safeParse(event).success;
       const ended = event.hook_event_name === "PostCompact";
       return manual
         ? { kind: "command", name: "compact", turn: event.prompt_id, ended }
         : undefined;
     }
     case "PreToolUse": {
-      const tool = parseOrThrow(ToolEvent, payload);
+      const tool = parseOrThrow(ToolEvent, event);
       return { kind: "tool", call: callOf(tool, subagent), label: toolLabelOf(tool), background };
     }
     case "PermissionRequest": {
-      const tool = parseOrThrow(ToolEvent, payload);
+      const tool = parseOrThrow(ToolEvent, event);
       return {
         kind: "request",
         call: callOf(tool, subagent),
@@ -214,19 +210,19 @@ function signalOf(
       };
     }
     case "Elicitation":
-      return { ...elicitationOf(payload, cwd), background };
+      return { ...elicitationOf(event, cwd), background };
     case "ElicitationResult":
-      return elicitationEndOf(payload);
+      return elicitationEndOf(event);
     // The only sign of some dialogs, such as the sandbox's for the network.
     case "Notification": {
-      const { notification_type: type, message: subject } = parseOrThrow(Notification, payload);
+      const { notification_type: type, message: subject } = parseOrThrow(Notification, event);
       if (!DIALOG.test(type)) return undefined;
       const content = deskContent("other", subject, cwd);
       return { kind: "request", call: { key: type }, content, unidentified: true };
     }
     case "PostToolUse":
     case "PostToolUseFailure": {
-      const tool = parseOrThrow(Ended, payload);
+      const tool = parseOrThrow(Ended, event);
       const ran = SHELL_TOOLS.includes(tool.tool_name)
         ? shellResultOf(tool.tool_response, event.error)
         : undefined;
@@ -240,7 +236,7 @@ function signalOf(
     }
     // The only event that follows a denial.
     case "PostToolBatch": {
-      const { tool_calls: tools } = parseOrThrow(z.object({ tool_calls: z.array(Ended) }), payload);
+      const { tool_calls: tools } = parseOrThrow(z.object({ tool_calls: z.array(Ended) }), event);
       const calls = tools.map((tool) => ({
         ...callOf(tool, subagent),
         response: typeof tool.tool_response === "string" ? tool.tool_response : "",
@@ -248,7 +244,7 @@ function signalOf(
       return { kind: "finished", calls };
     }
     case "MessageDisplay": {
-      const { message_id: message, delta: text, ...part } = parseOrThrow(Display, payload);
+      const { message_id: message, delta: text, ...part } = parseOrThrow(Display, event);
       return background ? undefined : { kind: "replying", message, text, ...part };
     }
     case "Stop": {

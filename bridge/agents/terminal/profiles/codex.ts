@@ -99,7 +99,7 @@ export const codex: AgentProfile = {
     turnEvents: ["UserPromptSubmit", "Stop"],
     async read({ payload, cwd }) {
       const event = parseOrThrow(Event, payload);
-      const signal = signalOf(event, payload, cwd);
+      const signal = signalOf(event, cwd);
       const transcript = event.agent_id ? undefined : event.transcript_path;
       return signal && { session: event.session_id, transcript, signal };
     },
@@ -129,11 +129,7 @@ function codexFolder({ home, env }: UserAccount): string {
   return env.CODEX_HOME?.trim() || join(home, ".codex");
 }
 
-function signalOf(
-  event: z.infer<typeof Event>,
-  payload: unknown,
-  cwd: string,
-): HookSignal | undefined {
+function signalOf(event: z.infer<typeof Event>, cwd: string): HookSignal | undefined {
   const background = Boolean(event.agent_id);
   switch (event.hook_event_name) {
     case "SessionEnd":
@@ -143,11 +139,11 @@ function signalOf(
         ? undefined
         : { kind: "prompted", prompt: event.prompt, turn: event.turn_id };
     case "PreToolUse": {
-      const tool = parseOrThrow(ToolEvent, payload);
+      const tool = parseOrThrow(ToolEvent, event);
       return { kind: "tool", call: callOf(tool), label: toolLabelOf(tool), background };
     }
     case "PermissionRequest": {
-      const tool = parseOrThrow(ToolEvent, payload);
+      const tool = parseOrThrow(ToolEvent, event);
       const answering = { dialog: "hidden", output: permissionOutput } as const;
       return {
         kind: "request",
@@ -158,7 +154,7 @@ function signalOf(
       };
     }
     case "PostToolUse": {
-      const tool = parseOrThrow(ToolEvent, payload);
+      const tool = parseOrThrow(ToolEvent, event);
       const output = event.tool_response;
       const ran = tool.tool_name === "Bash" && typeof output === "string" ? { output } : undefined;
       return { kind: "finished", calls: [{ ...callOf(tool), allowed: true, ran }] };

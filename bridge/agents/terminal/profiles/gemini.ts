@@ -90,7 +90,7 @@ export const gemini: AgentProfile = {
     turnEvents: ["BeforeAgent", "AfterAgent"],
     async read({ payload, cwd }) {
       const event = parseOrThrow(Event, payload);
-      const signal = await signalOf(event, payload, cwd);
+      const signal = await signalOf(event, cwd);
       return signal && { session: event.session_id, transcript: event.transcript_path, signal };
     },
     addedContext: (text) => contextOutput("BeforeAgent", text),
@@ -123,11 +123,7 @@ function geminiFolder({ home, env }: UserAccount): string {
   return join(env.GEMINI_CLI_HOME?.trim() || home, ".gemini");
 }
 
-async function signalOf(
-  event: Event,
-  payload: unknown,
-  cwd: string,
-): Promise<HookSignal | undefined> {
+async function signalOf(event: Event, cwd: string): Promise<HookSignal | undefined> {
   switch (event.hook_event_name) {
     case "SessionStart":
       return { kind: "opened" };
@@ -144,8 +140,7 @@ async function signalOf(
       return { kind: "request", call: { key: command ?? OTHER }, content };
     }
     case "AfterTool": {
-      const command = ShellInput.safeParse(parseOrThrow(ToolEvent, payload).tool_input).data
-        ?.command;
+      const command = ShellInput.safeParse(parseOrThrow(ToolEvent, event).tool_input).data?.command;
       // Another tool's end shows only that the dialog has gone, and not how.
       return {
         kind: "finished",

@@ -46,27 +46,22 @@ export class Pane {
   async view(): Promise<PaneView> {
     const format = VIEW_FORMATS.map((name) => `#{${name}}`).join("|");
     // Unlike display-message alone, has-session fails for a target that is not there.
-    const shown = await this.run([
-      ...this.onPane("has-session"),
-      ";",
-      ...this.onPane("display-message"),
-      "-p",
-      format,
-    ]);
+    const show = this.onPane("display-message", "-p", format);
+    const shown = await this.run([...this.onPane("has-session"), ";", ...show]);
     const [pid, x, y, blocked, record, command, ...name] = shown.replace(/\n$/, "").split("|");
     const clues = { record, command, name: name.join("|") };
     return { pid: Number(pid), x: Number(x), y: Number(y), inputBlocked: blocked !== "0", clues };
   }
 
   async screen(): Promise<TerminalScreen> {
-    return screenOf(await this.run([...this.onPane("capture-pane"), "-p", "-e"]));
+    return screenOf(await this.run(this.onPane("capture-pane", "-p", "-e")));
   }
 
   /** Marks the pane as this agent's, but only if that process is the one at its keyboard. */
   async adopt(agent: NamedProgram, process: ProcessId): Promise<boolean> {
     const view = await this.view().catch(() => undefined);
     if (!view || !(await isAtKeyboard(process, view))) return false;
-    await this.run([...this.onPane("set-option"), "-p", AGENT_OPTION, agent.id]);
+    await this.run(this.onPane("set-option", "-p", AGENT_OPTION, agent.id));
     return true;
   }
 
@@ -84,29 +79,28 @@ export class Pane {
   /** Sends one bracketed paste. The text goes by stdin, so tmux reads no command in it. */
   async paste(text: string): Promise<void> {
     const buffer = ["-b", `gravity-relay-${randomUUID()}`];
-    const paste = [...this.onPane("paste-buffer"), "-p", "-r", "-d", ...buffer];
+    const paste = this.onPane("paste-buffer", "-p", "-r", "-d", ...buffer);
     await this.run(["load-buffer", ...buffer, "-", ";", ...paste], text);
   }
 
   async press(key: string): Promise<void> {
-    await this.run([...this.onPane("send-keys"), key]);
+    await this.run(this.onPane("send-keys", key));
   }
 
-  private onPane(command: string): string[] {
-    return [command, "-t", this.target.id];
+  private onPane(command: string, ...args: string[]): string[] {
+    return [command, "-t", this.target.id, ...args];
   }
 
-  private run(args: string[], input = ""): Promise<string> {
+  private async run(args: string[], input = ""): Promise<string> {
     const { env, target } = this;
     const server = target.socket === undefined ? [] : ["-S", target.socket];
     const options = { env, input, timeoutMs: 5 * SECOND_MS };
-    return runProgram("tmux", ["-u", ...server, ...args], options).then(
-      String,
-      (error: unknown) => {
-        if (!(error instanceof ProgramError)) throw error;
-        throw new Error(`tmux failed: ${error.stderr || "no answer"}`);
-      },
-    );
+    try {
+      return String(await runProgram("tmux", ["-u", ...server, ...args], options));
+    } catch (error) {
+      if (!(error instanceof ProgramError)) throw error;
+      throw new Error(`tmux failed: ${error.stderr || "no answer"}`);
+    }
   }
 }
 

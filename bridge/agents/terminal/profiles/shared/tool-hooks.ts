@@ -6,7 +6,8 @@ import type { AgentAnswer } from "../../../adapter.ts";
 import { DENY } from "../../content.ts";
 import { denialText, type ToolCall } from "../../hooks/profile.ts";
 
-export const CommonEvent = z.object({
+/** It keeps the fields that only some events have, for the schema of each to read. */
+export const CommonEvent = z.looseObject({
   session_id: z.string(),
   transcript_path: z
     .string()
