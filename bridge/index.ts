@@ -2,7 +2,6 @@
 // code that must start quickly uses one of the two light entries: `local.ts` or `hook.ts`.
 
 // Running a bridge.
-export type { Editor } from "./agents/adapter.ts";
 export { systemHost } from "./agents/antigravity/discovery/index.ts";
 export { antigravity } from "./agents/antigravity/index.ts";
 export { currentUser, profileOf, registeredAgents } from "./agents/registry.ts";
@@ -44,19 +43,6 @@ export { ProgramError, runProgram } from "./system/run-program.ts";
 export { isGitInstalled, runGit } from "./workspace/git/run.ts";
 
 // For the observer, which wraps the agents' adapters and is an adapter itself.
-export {
-  declined,
-  requestKey,
-  wrapAdapter,
-  type Adapter,
-  type AdapterContext,
-  type Agent,
-  type AgentAnswer,
-  type Delivery,
-  type ListedConversation,
-  type PendingRequest,
-  type RequestEnding,
-  type RequestId,
-  type RequestStatus,
-} from "./agents/adapter.ts";
+export type * from "./agents/adapter.ts";
+export { declined, requestKey, wrapAdapter } from "./agents/adapter.ts";
 export { UNKNOWN_FOLDER } from "./workspace/consent/off-folders.ts";

@@ -1,8 +1,8 @@
 import { SECOND_MS } from "../../protocol/limits.ts";
 import { messageOf } from "../../protocol/parse.ts";
 import type { Check } from "../../protocol/routes.ts";
-import type { Agent, AgentHealth, Examination } from "../agents/adapter.ts";
-import type { BridgeStatus } from "../bridge.ts";
+import type { AgentHealth, Examination } from "../agents/adapter.ts";
+import type { DoctorOptions } from "./index.ts";
 
 export interface Shapes {
   agent: string;
@@ -12,10 +12,8 @@ export interface Shapes {
 const RESTART = "Restart the agent. If it lasts, send us `gravity-relay doctor --report`.";
 
 export async function agentChecks(
-  agents: Agent[],
-  home: string,
+  { agents, home, running }: DoctorOptions,
   folders: string[],
-  running: BridgeStatus | undefined,
 ): Promise<{ checks: Check[]; shapes: Shapes[] }> {
   const checks: Check[] = [];
   const shapes: Shapes[] = [];

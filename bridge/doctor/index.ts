@@ -35,11 +35,11 @@ export interface Diagnosis {
 
 /** Never throws. No detail or remedy holds a token. */
 export async function diagnose(options: DoctorOptions): Promise<Diagnosis> {
-  const { home, proxy, agents, running, more = [] } = options;
+  const { home, more = [] } = options;
   const [folders, check] = checkFolders(options);
   const [relay, examined, others] = await Promise.all([
-    relayChecks(home, folders, proxy, running),
-    agentChecks(agents, home, folders, running),
+    relayChecks(options, folders),
+    agentChecks(options, folders),
     Promise.all([serviceCheck(home).catch(serviceFailure), ...more]),
   ]);
   return { checks: [...relay, check, ...examined.checks, ...others], shapes: examined.shapes };

@@ -16,12 +16,13 @@ import { oneLine } from "../../protocol/text.ts";
 import { PROTOCOL, VERSION } from "../../protocol/version.ts";
 import type { BridgeStatus } from "../bridge.ts";
 import { networkErrorText } from "../system/http.ts";
-import { describeRoute, type ProxySetting } from "../system/proxy.ts";
+import { describeRoute } from "../system/proxy.ts";
 import { asMachine, callRelay, openSocket, Refused } from "../api/relay.ts";
 import { readPairing, type Pairing } from "../state/pairing.ts";
 import { TIMING } from "../system/timing.ts";
 import { workspaceAt } from "../workspace/identity.ts";
 import { failedCheck, okCheck, withSkipped } from "./checks.ts";
+import type { DoctorOptions } from "./index.ts";
 
 /** Always listed, in this order. The relay checks those from `token` on, and may add others. */
 const NAMES =
@@ -33,17 +34,12 @@ const SETUP = "Run `gravity-relay setup` again.";
 const NETWORK =
   "Check this machine's network, HTTPS_PROXY and NO_PROXY. If the Worker is gone, run `gravity-relay setup` again.";
 
-export async function relayChecks(
-  home: string,
-  folders: string[],
-  proxy: ProxySetting | undefined,
-  running: BridgeStatus | undefined,
-): Promise<Check[]> {
+export async function relayChecks(options: DoctorOptions, folders: string[]): Promise<Check[]> {
   let made: Check[];
   try {
-    const pairing = readPairing(home, proxy);
+    const pairing = readPairing(options.home, options.proxy);
     made = pairing
-      ? await checkPaired(home, pairing, folders, running)
+      ? await checkPaired(options, pairing, folders)
       : [failedCheck("pairing", "This machine is not paired.", PAIR_OR_SETUP)];
   } catch (error) {
     made = [failedCheck("pairing", messageOf(error), PAIR)];
@@ -52,10 +48,9 @@ export async function relayChecks(
 }
 
 async function checkPaired(
-  home: string,
+  { home, running }: DoctorOptions,
   pairing: Pairing,
   folders: string[],
-  running: BridgeStatus | undefined,
 ): Promise<Check[]> {
   const url = new URL(HEALTH_PATH, pairing.relay);
   let health: RelayHealth;

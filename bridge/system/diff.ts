@@ -47,11 +47,8 @@ export function diffFile(
 
 /** The edits that an agent describes. A file inside `folder` is named by its path from there. */
 export function diffEdits(edits: TextEdit[], folder: string): Changes {
-  return mergeChanges(edits.map((edit) => diffEdit(edit, folder)));
-}
-
-/** One entry for each file, however often it was edited. */
-function mergeChanges(all: Changes[]): Changes {
+  const all = edits.map((edit) => diffEdit(edit, folder));
+  // One entry for each file, however often it was edited.
   const files = new Map<string, Changes["files"][number]>();
   for (const { path, added, removed } of all.flatMap((changes) => changes.files)) {
     const sum = files.get(path) ?? { added: 0, removed: 0 };

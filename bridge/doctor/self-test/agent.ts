@@ -33,6 +33,13 @@ export class SelfTestAgent implements Agent {
   readonly conversation = randomUUID();
   /** The files of every prompt that it was given. */
   readonly files: PromptFile[] = [];
+  private readonly request: PendingRequest = {
+    conversation: this.conversation,
+    wait: "tap",
+    title: this.name,
+    folders: [],
+    ask: CONTENT,
+  };
   private ending: RequestEnding | undefined;
   private context: AdapterContext | undefined;
 
@@ -60,16 +67,6 @@ export class SelfTestAgent implements Agent {
   withdraw(): void {
     this.ending ??= { kind: "gone", cause: "cancelled" };
     this.context?.onMissing(this.request);
-  }
-
-  private get request(): PendingRequest {
-    return {
-      conversation: this.conversation,
-      wait: "tap",
-      title: this.name,
-      folders: [],
-      ask: CONTENT,
-    };
   }
 
   private read({ conversation }: RequestId): RequestStatus {
