@@ -3,11 +3,10 @@ import { visible } from "../protocol/text.ts";
 import { confirmChange } from "./terminal.ts";
 import type { CliOptions } from "./usage.ts";
 
-export function agentsCommand({ home, json }: CliOptions & { json?: boolean }): number {
+export function agentsCommand({ home, json }: CliOptions & { json?: boolean }): void {
   const list = listAgents(home);
   if (json) console.log(JSON.stringify(list, undefined, 2));
   else console.log(visible(list.agents.map(describe).join("\n\n")));
-  return 0;
 }
 
 export const enableAgentCommand = (options: CliOptions, id: string): Promise<number> =>

@@ -31,7 +31,7 @@ const THREAD_WAIT_MS = 15 * SECOND_MS;
 const QUIET_LOG = { ...terminalLog, info: (): void => {} };
 
 /** The real Worker and the real bridge, between stand-ins for Discord and Antigravity. */
-export async function demoCommand({ dist }: CliOptions): Promise<number> {
+export async function demoCommand({ dist }: CliOptions): Promise<void> {
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), "gravity-relay-demo-")));
   const playground = join(scratch, "playground");
   const stopped = interrupted();
@@ -92,7 +92,6 @@ Ctrl-C stops everything, and removes the temporary folder.
   await stopped;
   await Promise.all([bridge.stop(), ownAgents.stop()]);
   await relay.close();
-  return 0;
 }
 
 async function pairingLink(discord: Discord): Promise<string> {

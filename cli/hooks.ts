@@ -17,14 +17,9 @@ export function removeCommand({ home }: CliOptions, ...agents: string[]): number
   return print(removeHooks(home, agents));
 }
 
-export async function whichCommand(
-  _: CliOptions,
-  session: string,
-  agent?: string,
-): Promise<number> {
+export async function whichCommand(_: CliOptions, session: string, agent?: string): Promise<void> {
   if (session.trim() === "") throw new Error("Name one tmux session.");
   console.log(await describeTmuxSession(session, agent));
-  return 0;
 }
 
 export async function offerHooks({ home, dist, yes, confirm, say }: OfferContext): Promise<void> {

@@ -15,7 +15,7 @@ const Needed = Settings.pick({
 });
 type Needed = z.infer<typeof Needed>;
 
-export async function registerCommand({ dist }: CliOptions): Promise<number> {
+export async function registerCommand({ dist }: CliOptions): Promise<void> {
   const settings = readSettings(Needed, ourDotEnv(dist), process.env);
   if (!settings.ok)
     throw new Error(
@@ -23,7 +23,6 @@ export async function registerCommand({ dist }: CliOptions): Promise<number> {
     );
   await register(settings.value);
   console.log(`Registered ${SLASH_COMMANDS.map(({ name }) => `/${name}`).join(", ")}.`);
-  return 0;
 }
 
 /** Guild commands, because they appear at once and only in the relay's own server. */

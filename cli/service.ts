@@ -29,10 +29,9 @@ export async function installServiceCommand(options: CliOptions): Promise<number
   return check.state === "failed" ? 1 : 0;
 }
 
-export async function removeServiceCommand({ home }: CliOptions): Promise<number> {
+export async function removeServiceCommand({ home }: CliOptions): Promise<void> {
   const [line = "No service is installed."] = await removeService(home);
   console.log(line);
-  return 0;
 }
 
 export async function serviceStatusCommand({ home }: CliOptions): Promise<number> {

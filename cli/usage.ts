@@ -11,8 +11,11 @@ export interface CliOptions {
   yes?: boolean;
 }
 
-/** Takes the flags and then the arguments, and gives the exit code. */
-type Handler<Options> = (options: Options, ...args: string[]) => Promise<number> | number;
+/** Takes the flags and then the arguments, and gives the exit code unless that is always 0. */
+type Handler<Options> = (
+  options: Options,
+  ...args: string[]
+) => Promise<number | void> | number | void;
 
 class UsageError extends Error {}
 
@@ -47,7 +50,8 @@ export function lazy<Options extends CliOptions>(
     const flags = this.optsWithGlobals<Options>();
     const home = (await import("../bridge/local.ts")).resolveStateHome(flags.home);
     const handler = await load();
-    process.exitCode = await handler({ ...flags, home, dist: import.meta.dirname }, ...this.args);
+    const options = { ...flags, home, dist: import.meta.dirname };
+    process.exitCode = (await handler(options, ...this.args)) ?? 0;
   };
 }
 

@@ -26,7 +26,7 @@ export class Doctor {
     if (isHealthy(diagnosis.checks) || !first) return;
     const text = `Gravity Relay: ${asText(`${first.detail} ${first.remedy}`)}`;
     void offer(
-      "warning",
+      vscode.window.showWarningMessage,
       text,
       first.name === "pairing" ? { Pair: "pair" } : { "Create Report": "createReport" },
     );

@@ -17,7 +17,8 @@ export async function greet(context: vscode.ExtensionContext): Promise<void> {
   await context.globalState.update(key, true);
   const note = remoteNote();
   if (note === undefined) return openWalkthrough(context);
-  await offer("info", `Gravity Relay is not paired. ${asText(note)}`, {
+  const text = `Gravity Relay is not paired. ${asText(note)}`;
+  await offer(vscode.window.showInformationMessage, text, {
     Pair: "pair",
     "Get Started": "getStarted",
   });

@@ -17,20 +17,15 @@ export async function runCommand(name: string, ...args: unknown[]): Promise<void
 
 /** A notification whose buttons run our commands. Without buttons, the editor shows only one line. */
 export async function offer(
-  level: "info" | "warning" | "error",
+  show: (text: string, ...buttons: string[]) => Thenable<string | undefined>,
   text: string,
   buttons: Record<string, string>,
 ): Promise<void> {
-  const show = {
-    info: vscode.window.showInformationMessage,
-    warning: vscode.window.showWarningMessage,
-    error: vscode.window.showErrorMessage,
-  }[level];
   const chosen = await show(text, ...Object.keys(buttons));
   const command = chosen && buttons[chosen];
   if (command) await runCommand(command);
 }
 
 export async function showError(message: string, buttons: Record<string, string>): Promise<void> {
-  await offer("error", `Gravity Relay: ${asText(message)}`, buttons);
+  await offer(vscode.window.showErrorMessage, `Gravity Relay: ${asText(message)}`, buttons);
 }

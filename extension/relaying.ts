@@ -24,9 +24,10 @@ export class Relaying {
   readonly bridge: Bridge;
   readonly doctor: Doctor;
   readonly observer: ObserverControl;
+  readonly pair: (home: string) => Promise<void> = pairInEditor;
+  readonly openInDiscord = (): Promise<void> => openInDiscord(this.bridge);
 
-  constructor(private readonly options: RelayingOptions) {
-    const { context, home, log, onChange } = options;
+  constructor({ context, home, log, onChange }: RelayingOptions) {
     this.observer = new ObserverControl(editorWindow(context), home, log);
     const agents = this.observer.attach(registeredAgents({ exportsOf, editor }));
     this.bridge = new Bridge({
@@ -48,14 +49,6 @@ export class Relaying {
       more: [observerCheck(home)],
     }));
     context.subscriptions.push(this.observer, this.doctor);
-  }
-
-  pair(): Promise<void> {
-    return pairInEditor(this.options.home);
-  }
-
-  openInDiscord(): Promise<void> {
-    return openInDiscord(this.bridge);
   }
 }
 

@@ -56,7 +56,7 @@ export function startWindow(context: vscode.ExtensionContext): Running {
   const commands: Record<EditorCommand, (argument: unknown) => Promise<void> | void> = {
     showMenu: () => showMenu(bridge.status(), windowFolders(folders)),
     getStarted: () => openWalkthrough(context),
-    pair: async () => (await bridge.load()).pair(),
+    pair: async () => (await bridge.load()).pair(home),
     enableFolder: (path) => consent.enable(path),
     disableFolder: (path) => consent.disable(path),
     openInDiscord: async () => (await bridge.load()).openInDiscord(),

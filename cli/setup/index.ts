@@ -71,8 +71,11 @@ export async function setupCommand(options: SetupOptions): Promise<number> {
 }
 
 async function endWithSelfTest(screen: SetupScreen, pairing: Pairing): Promise<number> {
-  const instruct = (text: string): void => screen.say(text);
-  const { checks, cutShort } = await runSelfTest({ pairing, messages: false, instruct });
+  const { checks, cutShort } = await runSelfTest({
+    pairing,
+    messages: false,
+    instruct: screen.say,
+  });
   if (!isHealthy(checks)) {
     screen.warn(tableOf(checks));
     outro("The relay is deployed and this machine is paired, but the test did not pass.");
@@ -224,7 +227,7 @@ async function pairMachine(
     kept ?? (await pair(home, (await relay.pairingLink()).href, screen.confirm, name));
   if (!pairing) return undefined;
   screen.say(`${kept ? "Still paired" : "Paired"} as ${pairing.name}.`);
-  await makeOffers({ ...options, confirm: screen.confirm, say: (line) => screen.say(line) });
+  await makeOffers({ ...options, confirm: screen.confirm, say: screen.say });
   return pairing;
 }
 

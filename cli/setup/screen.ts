@@ -12,16 +12,10 @@ const PLAIN = {
 /** Progress and questions. With no terminal it prints plain lines, and a question is an error. */
 export class SetupScreen {
   readonly interactive = Boolean(process.stdin.isTTY && process.stdout.isTTY);
+  readonly say: (text: string) => void = clack.log.info;
+  readonly warn: (text: string) => void = clack.log.warn;
 
   constructor(private readonly flags: { yes?: boolean; takeOver?: boolean }) {}
-
-  say(text: string): void {
-    clack.log.info(text);
-  }
-
-  warn(text: string): void {
-    clack.log.warn(text);
-  }
 
   /** `work` can say what it is waiting for, and must ask nothing. */
   async step<T>(

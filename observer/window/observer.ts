@@ -9,7 +9,7 @@ import {
   type RequestId,
   type RequestStatus,
 } from "../../bridge/index.ts";
-import { realFolder, type Log } from "../../bridge/local.ts";
+import { realFolder } from "../../bridge/local.ts";
 import { answersOf, dialogContentOf, parseDialog, unprovenContent } from "./dialog-text.ts";
 import type { PageEnding, PageView } from "./from-page.ts";
 import { Matcher, MATCHING, type Matching, type TrackedDialog } from "./matcher.ts";
@@ -23,12 +23,9 @@ const PAGE_AGENT = { id: "editor", name: "Editor", requestsOnly: true };
 /** The agent whose panel is in the page, so that its requests may show there as dialogs too. */
 const PANEL_AGENT_ID = "antigravity";
 
-interface ObserverOptions {
+interface ObserverOptions extends Pick<ServerOptions, "log" | "onConnection"> {
   /** The window's folders. Its dialogs go to the project of the first, if all are enabled. */
   folders(): string[];
-  log: Log;
-  /** The page has said hello, or has gone. */
-  onConnection(): void;
   matching?: Partial<Matching>;
 }
 
