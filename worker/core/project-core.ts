@@ -127,36 +127,21 @@ export function createCore(host: CoreHost): ProjectCore {
   }
 
   const bridges = new Bridges(host.sockets);
+  const shared = { project, transact, bridges, publisher };
   const targets = new Targets(db, project, bridges);
   const budget = new Budget(db, host.dailyQuota);
   const policy = new Policy(policyStore, ruleStore, commandStore, host.owners);
   const rights = new Rights(policy, host.roleLookups);
-  const conversations = new Conversations(
-    conversationStore,
-    requestStore,
-    project,
-    targets,
-    bridges,
-    publisher,
-    transact,
-  );
+  const conversations = new Conversations(shared, conversationStore, requestStore, targets);
   const commands = new CommandQueue(
+    shared,
     commandStore,
     actionStore,
     requestStore,
-    project,
     conversations,
     rights,
-    bridges,
   );
-  const threads = new ThreadWriter(
-    conversationStore,
-    conversations,
-    commands,
-    project,
-    bridges,
-    publisher,
-  );
+  const threads = new ThreadWriter(shared, conversationStore, conversations, commands);
   const audit = new Audit(auditStore, conversations, publisher);
   const queries = new Queries(conversations, targets, bridges);
   const diffLinks = new DiffLinks(db, conversations, queries, rights, transact);
@@ -171,8 +156,8 @@ export function createCore(host: CoreHost): ProjectCore {
   const pings = new Pings(publisher, policy, bridges);
   const autoTurns = new AutoTurns(conversationStore, conversations, auditStore);
   const requests = new Requests(
+    shared,
     requestStore,
-    project,
     conversations,
     commands,
     policy,
@@ -180,43 +165,21 @@ export function createCore(host: CoreHost): ProjectCore {
     autoTurns,
     audit,
     pings,
-    bridges,
-    publisher,
-    transact,
   );
   const typedPrompts = new TypedPrompts(
+    shared,
     commandStore,
     commands,
     conversations,
     requestStore,
     requests,
     rights,
-    publisher,
-    transact,
   );
-  const machines = new Machines(
-    project,
-    bridges,
-    targets,
-    requests,
-    commands,
-    tracker,
-    threads,
-    queries,
-    transact,
-  );
-  const throttle = new Throttle(budget, bridges, project, requests, publisher, transact);
-  const rules = new RuleEditor(
-    project,
-    ruleStore,
-    auditStore,
-    rights,
-    conversations,
-    requests,
-    transact,
-  );
+  const machines = new Machines(shared, targets, requests, commands, tracker, threads, queries);
+  const throttle = new Throttle(shared, budget, requests);
+  const rules = new RuleEditor(shared, ruleStore, auditStore, rights, conversations, requests);
   const policyEditor = new PolicyEditor(
-    project,
+    shared,
     policyStore,
     auditStore,
     policy,
@@ -224,11 +187,8 @@ export function createCore(host: CoreHost): ProjectCore {
     rules,
     autoTurns,
     commands,
-    bridges,
-    publisher,
-    transact,
   );
-  const removal = new Removal(db, project, bridges, publisher, others, transact);
+  const removal = new Removal(shared, db, others);
   let inTransaction = false;
 
   /** Frames leave, and the outbox drains, only after the commit. */
@@ -255,55 +215,24 @@ export function createCore(host: CoreHost): ProjectCore {
     }
   }
 
-  const prompts = new Prompts(
-    project,
-    targets,
-    conversations,
-    commands,
-    requests,
-    rights,
-    throttle,
-    publisher,
-    transact,
-  );
-  const services: CoreServices = {
+  const prompts = new Prompts(shared, targets, conversations, commands, requests, rights, throttle);
+  const services = {
     store: project,
     requests,
     offers: new Offers(bridges, queries),
     prompts,
     typedPrompts,
-    actions: new Actions(
-      actionStore,
-      tracker,
-      project,
-      conversations,
-      commands,
-      queries,
-      rights,
-      publisher,
-      transact,
-    ),
-    handovers: new Handovers(
-      project,
-      targets,
-      conversations,
-      commands,
-      queries,
-      bridges,
-      publisher,
-      transact,
-    ),
+    actions: new Actions(shared, actionStore, tracker, conversations, commands, queries, rights),
+    handovers: new Handovers(shared, targets, conversations, commands, queries),
     voiceNotes: new VoiceNotes(
+      shared,
       new VoiceNoteStore(db),
       conversations,
       targets,
-      bridges,
       queries,
       prompts,
       typedPrompts,
-      publisher,
       host.transcribe,
-      transact,
     ),
     diffs: new Diffs(conversations, queries),
     files: new ConversationFiles(conversations, bridges, queries),
@@ -317,27 +246,14 @@ export function createCore(host: CoreHost): ProjectCore {
     policyStore,
     policy,
     machines,
-    admission: new Admission(
-      project,
-      ruleStore,
-      targets,
-      requests,
-      machines,
-      publisher,
-      others,
-      transact,
-    ),
+    admission: new Admission(shared, ruleStore, targets, requests, machines, others),
     removal,
-  };
+  } satisfies CoreServices;
   return {
     ...services,
     services,
-    store: project,
-    requests,
-    typedPrompts,
     frames: new FrameHandler(
-      project,
-      bridges,
+      shared,
       targets,
       machines,
       requests,
@@ -348,9 +264,7 @@ export function createCore(host: CoreHost): ProjectCore {
       policy,
       budget,
       throttle,
-      publisher,
       host.locate,
-      transact,
     ),
     bridges,
     budget,

@@ -3,16 +3,14 @@
 // does nothing unless a fresh preview has the same one.
 import type { ActionPreview, CheckoutAction, CheckoutResult } from "../../../protocol/changes.ts";
 import { LIMITS, SECOND_MS } from "../../../protocol/limits.ts";
-import type { Transact } from "../../database.ts";
 import { newId } from "../../ids.ts";
 import type { CommandQueue } from "../commands/queue.ts";
 import type { ConversationAddress, Conversations } from "../conversations/conversations.ts";
 import { refOf, runningTurn, type Conversation } from "../conversations/store.ts";
+import { Feature, type Shared } from "../feature.ts";
 import type { Queries } from "../machines/queries.ts";
 import type { Requester } from "../policy/access.ts";
 import type { Rights } from "../policy/rights.ts";
-import type { ProjectStore } from "../project/store.ts";
-import type { Publisher } from "../views.ts";
 import type { Unavailable } from "./diffs.ts";
 import { shownMessage, type ActionStore, type StoredAction } from "./store.ts";
 import type { ActionTracker } from "./tracker.ts";
@@ -30,18 +28,18 @@ const TAKEN = { kind: "taken" } as const;
 const DOUBLE_TAP_MS = 10 * SECOND_MS;
 const CONFLICTS_NAMED = 20;
 
-export class Actions {
+export class Actions extends Feature {
   constructor(
+    shared: Shared,
     private readonly store: ActionStore,
     private readonly tracker: ActionTracker,
-    private readonly project: ProjectStore,
     private readonly conversations: Conversations,
     private readonly commands: CommandQueue,
     private readonly queries: Queries,
     private readonly rights: Rights,
-    private readonly publisher: Publisher,
-    private readonly transact: Transact,
-  ) {}
+  ) {
+    super(shared);
+  }
 
   /** Posts the card that asks, if the bridge finds the action possible. It changes no file. */
   async propose(

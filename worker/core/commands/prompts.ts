@@ -1,5 +1,4 @@
 import { clip } from "../../../protocol/text.ts";
-import type { Transact } from "../../database.ts";
 import { keyOf } from "../../ids.ts";
 import type {
   ConversationAddress,
@@ -7,13 +6,12 @@ import type {
   Unreachable,
 } from "../conversations/conversations.ts";
 import { runningTurn } from "../conversations/store.ts";
+import { Feature, type Shared } from "../feature.ts";
 import type { Targets } from "../machines/targets.ts";
 import type { Actor, Requester } from "../policy/access.ts";
 import type { Rights } from "../policy/rights.ts";
-import type { ProjectStore } from "../project/store.ts";
 import type { Throttle } from "../quota/throttle.ts";
 import type { Requests } from "../requests/requests.ts";
-import type { Publisher } from "../views.ts";
 import type { CommandQueue, ReceiptVerb, SendNowResult } from "./queue.ts";
 import { senderOf, type Prompt } from "./store.ts";
 
@@ -34,18 +32,18 @@ export function answerKey(message: string): string {
 }
 
 /** Takes people's prompts and stops into the queue. A repeat of one changes nothing. */
-export class Prompts {
+export class Prompts extends Feature {
   constructor(
-    private readonly project: ProjectStore,
+    shared: Shared,
     private readonly targets: Targets,
     private readonly conversations: Conversations,
     private readonly commands: CommandQueue,
     private readonly requests: Requests,
     private readonly rights: Rights,
     private readonly throttle: Throttle,
-    private readonly publisher: Publisher,
-    private readonly transact: Transact,
-  ) {}
+  ) {
+    super(shared);
+  }
 
   send(address: ConversationAddress, prompt: Prompt): PromptResult {
     return this.conversations.change(address, (conversation): PromptResult => {

@@ -5,13 +5,13 @@ import { ATTACHMENTS_PATH } from "../../../protocol/routes.ts";
 import { MASK } from "../../../protocol/text.ts";
 import { keyOf } from "../../ids.ts";
 import type { ActionStore } from "../changes/store.ts";
+import { Feature, type Shared } from "../feature.ts";
 import type { Actor } from "../policy/access.ts";
-import type { Bridges, Machine } from "../machines/bridges.ts";
+import type { Machine } from "../machines/bridges.ts";
 import type { Conversations } from "../conversations/conversations.ts";
 import { refOf, runningTurn, type Conversation } from "../conversations/store.ts";
 import type { Rights } from "../policy/rights.ts";
 import { historyEnd } from "../project/history.ts";
-import type { ProjectStore } from "../project/store.ts";
 import type { StoredRequest } from "../requests/state.ts";
 import type { RequestStore } from "../requests/store.ts";
 import { wholeText } from "./content.ts";
@@ -44,16 +44,17 @@ export type ReceiptVerb = "unqueue" | "anyway" | "fork" | "meant";
 export type SendNowResult = "taken" | "unknown" | "turn_ended";
 
 /** Prompts and stops on their way to an agent. They queue at the relay, where they can be cancelled. */
-export class CommandQueue {
+export class CommandQueue extends Feature {
   constructor(
+    shared: Shared,
     private readonly store: CommandStore,
     private readonly actions: ActionStore,
     private readonly requests: RequestStore,
-    private readonly project: ProjectStore,
     private readonly conversations: Conversations,
     private readonly rights: Rights,
-    private readonly bridges: Bridges,
-  ) {}
+  ) {
+    super(shared);
+  }
 
   isKnown(source: string): boolean {
     return this.store.get(keyOf(source)) !== undefined;

@@ -1,15 +1,14 @@
 import { slashWordOf } from "../../../protocol/agent-controls.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
-import type { Transact } from "../../database.ts";
 import { keyOf } from "../../ids.ts";
 import type { ConversationAddress, Conversations } from "../conversations/conversations.ts";
 import type { Conversation } from "../conversations/store.ts";
+import { Feature, type Shared } from "../feature.ts";
 import type { Requester } from "../policy/access.ts";
 import type { Rights } from "../policy/rights.ts";
 import type { Requests } from "../requests/requests.ts";
 import { blocks, offeredChoices } from "../requests/state.ts";
 import type { RequestStore } from "../requests/store.ts";
-import type { Publisher } from "../views.ts";
 import { continues, isBlank, joined, wholeText, type PromptContent } from "./content.ts";
 import type { PromptResult } from "./prompts.ts";
 import type { CommandQueue } from "./queue.ts";
@@ -37,17 +36,18 @@ export interface Typing {
 }
 
 /** What only a prompt that was typed or spoken in a thread can do: be continued, change, or answer a card. */
-export class TypedPrompts {
+export class TypedPrompts extends Feature {
   constructor(
+    shared: Shared,
     private readonly store: CommandStore,
     private readonly queue: CommandQueue,
     private readonly conversations: Conversations,
     private readonly requestStore: RequestStore,
     private readonly requests: Requests,
     private readonly rights: Rights,
-    private readonly publisher: Publisher,
-    private readonly transact: Transact,
-  ) {}
+  ) {
+    super(shared);
+  }
 
   take(address: ConversationAddress, prompt: Prompt, typing: Typing): PromptResult {
     return this.conversations.change(address, (conversation): PromptResult => {

@@ -1,16 +1,15 @@
 import type { Mode } from "../../../protocol/agent-controls.ts";
 import { DAY_MS, LIMITS, MINUTE_MS } from "../../../protocol/limits.ts";
 import type { AgentRef, ConversationInfo, ConversationRef } from "../../../protocol/request.ts";
-import type { Transact } from "../../database.ts";
 import { keyOf, newId } from "../../ids.ts";
-import type { Bridges, Machine, Socket } from "../machines/bridges.ts";
+import { Feature, type Shared } from "../feature.ts";
+import type { Machine, Socket } from "../machines/bridges.ts";
 import type { Presence } from "../machines/directory.ts";
 import type { Target, Targets } from "../machines/targets.ts";
-import type { ProjectStore } from "../project/store.ts";
 import { blocks } from "../requests/state.ts";
 import type { RequestStore } from "../requests/store.ts";
 import { tellDialogHolder } from "../requests/suppressed-dialogs.ts";
-import type { Publisher, View } from "../views.ts";
+import type { View } from "../views.ts";
 import {
   runningTurn,
   type Conversation,
@@ -39,20 +38,19 @@ export function turnKey({ id }: Conversation, turn: Turn): string {
  * Each conversation's row, header and thread. A transaction works on one copy of each that it
  * touches, and `flush` stores them, so other features can change a conversation in any order.
  */
-export class Conversations {
+export class Conversations extends Feature {
   private readonly touched = new Map<string, Conversation>();
   /** The conversations whose running turn is published after their cards. */
   private readonly turnsToShow = new Set<string>();
 
   constructor(
+    shared: Shared,
     private readonly store: ConversationStore,
     private readonly requests: RequestStore,
-    private readonly project: ProjectStore,
     private readonly targets: Targets,
-    private readonly bridges: Bridges,
-    private readonly publisher: Publisher,
-    private readonly transact: Transact,
-  ) {}
+  ) {
+    super(shared);
+  }
 
   /** Runs a transaction on the conversation that a person has named, if it can still be used. */
   change<T>(address: ConversationAddress, change: (it: Conversation) => T): T | Unreachable {

@@ -1,15 +1,12 @@
 import { LIMITS } from "../../../protocol/limits.ts";
 import type { DeskDirections, RecentConversation } from "../../../protocol/resume.ts";
-import type { Transact } from "../../database.ts";
 import { keyOf } from "../../ids.ts";
 import type { Unavailable } from "../changes/diffs.ts";
 import type { CommandQueue } from "../commands/queue.ts";
-import type { Bridges } from "../machines/bridges.ts";
+import { Feature, type Shared } from "../feature.ts";
 import type { Queries } from "../machines/queries.ts";
 import type { ListedTarget, Targets } from "../machines/targets.ts";
 import type { Requester } from "../policy/access.ts";
-import type { ProjectStore } from "../project/store.ts";
-import type { Publisher } from "../views.ts";
 import type { ConversationAddress, Conversations } from "./conversations.ts";
 import { refOf, runningTurn } from "./store.ts";
 
@@ -32,17 +29,16 @@ export type DeskResult =
   | ({ kind: "directions"; machine: string; agentName: string; title: string } & DeskDirections);
 
 /** Brings a conversation from the desk into its thread, and hands one back. */
-export class Handovers {
+export class Handovers extends Feature {
   constructor(
-    private readonly project: ProjectStore,
+    shared: Shared,
     private readonly targets: Targets,
     private readonly conversations: Conversations,
     private readonly commands: CommandQueue,
     private readonly queries: Queries,
-    private readonly bridges: Bridges,
-    private readonly publisher: Publisher,
-    private readonly transact: Transact,
-  ) {}
+  ) {
+    super(shared);
+  }
 
   /** Asks each of the project's agents afresh. Nothing is stored. */
   async recent(): Promise<RecentList> {

@@ -5,9 +5,8 @@ import { clip } from "../../../protocol/text.ts";
 import { keyOf } from "../../ids.ts";
 import { hasDiff, rememberTurn } from "../changes/turns.ts";
 import type { CommandQueue } from "../commands/queue.ts";
-import type { Bridges, Machine } from "../machines/bridges.ts";
-import type { ProjectStore } from "../project/store.ts";
-import type { Publisher } from "../views.ts";
+import { Feature, type Shared } from "../feature.ts";
+import type { Machine } from "../machines/bridges.ts";
 import { turnKey, type Conversations } from "./conversations.ts";
 import {
   refOf,
@@ -31,15 +30,15 @@ const QUICK_TURN_MS = MINUTE_MS;
 const RELOAD_MS = 30 * SECOND_MS;
 
 /** Turns what happens in a conversation into what its thread says. */
-export class ThreadWriter {
+export class ThreadWriter extends Feature {
   constructor(
+    shared: Shared,
     private readonly store: ConversationStore,
     private readonly conversations: Conversations,
     private readonly commands: CommandQueue,
-    private readonly project: ProjectStore,
-    private readonly bridges: Bridges,
-    private readonly publisher: Publisher,
-  ) {}
+  ) {
+    super(shared);
+  }
 
   write(machine: Machine, bridge: string, event: Exclude<EventFrame, { type: "ran" }>): void {
     const conversation = this.conversations.findOrCreate(machine, bridge, event);

@@ -3,20 +3,18 @@ import { HOUR_MS, LIMITS, MINUTE_MS } from "../../../protocol/limits.ts";
 import type { Links } from "../../../protocol/links.ts";
 import { messageOf } from "../../../protocol/parse.ts";
 import { PROTOCOL, VERSION } from "../../../protocol/version.ts";
-import type { Transact } from "../../database.ts";
 import { keyOf } from "../../ids.ts";
 import { log } from "../../log.ts";
 import type { ActionTracker } from "../changes/tracker.ts";
 import type { CommandQueue } from "../commands/queue.ts";
 import type { ThreadWriter } from "../conversations/thread-writer.ts";
+import { Feature, type Shared } from "../feature.ts";
 import type { Policy } from "../policy/policy.ts";
-import type { ProjectStore } from "../project/store.ts";
 import type { Budget } from "../quota/budget.ts";
 import type { Throttle } from "../quota/throttle.ts";
 import type { Requests } from "../requests/requests.ts";
 import { tellDialogHolder } from "../requests/suppressed-dialogs.ts";
-import type { Publisher } from "../views.ts";
-import { readyKey, type Bridges, type Machine, type Socket } from "./bridges.ts";
+import { readyKey, type Machine, type Socket } from "./bridges.ts";
 import type { Machines } from "./machines.ts";
 import type { Queries } from "./queries.ts";
 import type { Targets } from "./targets.ts";
@@ -28,10 +26,9 @@ type StoredFrame = Exclude<UpFrame, { type: "hello" | "progress" | "findings" | 
 export type Locate = (machine: string, workspaces: string[]) => Links;
 
 /** Checks each frame from a bridge, and passes it to its feature. No frame can make a decision. */
-export class FrameHandler {
+export class FrameHandler extends Feature {
   constructor(
-    private readonly project: ProjectStore,
-    private readonly bridges: Bridges,
+    shared: Shared,
     private readonly targets: Targets,
     private readonly machines: Machines,
     private readonly requests: Requests,
@@ -42,10 +39,10 @@ export class FrameHandler {
     private readonly policy: Policy,
     private readonly budget: Budget,
     private readonly throttle: Throttle,
-    private readonly publisher: Publisher,
     private readonly locate: Locate,
-    private readonly transact: Transact,
-  ) {}
+  ) {
+    super(shared);
+  }
 
   /** Everything is stored before this returns. Only a progress frame gives a promise. */
   receive(socket: Socket, data: string | ArrayBuffer): Promise<void> | void {

@@ -1,11 +1,9 @@
 import { CLOSE } from "../../../protocol/frames.ts";
-import type { Transact } from "../../database.ts";
 import type { ActionTracker } from "../changes/tracker.ts";
 import type { CommandQueue } from "../commands/queue.ts";
 import type { ThreadWriter } from "../conversations/thread-writer.ts";
-import type { ProjectStore } from "../project/store.ts";
+import { Feature, type Shared } from "../feature.ts";
 import type { Requests } from "../requests/requests.ts";
-import type { Bridges } from "./bridges.ts";
 import type { Queries } from "./queries.ts";
 import type { Targets } from "./targets.ts";
 
@@ -16,18 +14,18 @@ const GONE = {
 };
 
 /** What becomes of a machine's requests, commands, actions and turns as it comes and goes. */
-export class Machines {
+export class Machines extends Feature {
   constructor(
-    private readonly project: ProjectStore,
-    private readonly bridges: Bridges,
+    shared: Shared,
     private readonly targets: Targets,
     private readonly requests: Requests,
     private readonly commands: CommandQueue,
     private readonly actions: ActionTracker,
     private readonly threads: ThreadWriter,
     private readonly queries: Queries,
-    private readonly transact: Transact,
-  ) {}
+  ) {
+    super(shared);
+  }
 
   revoke(machine: string): void {
     this.transact(() => {

@@ -1,12 +1,9 @@
 import { LIMITS } from "../../../protocol/limits.ts";
-import type { Transact } from "../../database.ts";
 import { keyOf } from "../../ids.ts";
 import type { AuditStore } from "../audit/store.ts";
 import type { CommandQueue } from "../commands/queue.ts";
-import type { Bridges } from "../machines/bridges.ts";
-import type { ProjectStore } from "../project/store.ts";
+import { Feature, type Shared } from "../feature.ts";
 import type { Requests } from "../requests/requests.ts";
-import type { Publisher } from "../views.ts";
 import type { Grant, Requester } from "./access.ts";
 import type { AutoTurns } from "./auto-turns.ts";
 import type { Policy } from "./policy.ts";
@@ -18,9 +15,9 @@ type GrantResult = { kind: "repeated" } | { kind: "full" } | { kind: "set"; befo
 type AutoResult = AutoState & { overtaken: boolean };
 
 /** Changes access and auto mode. Each change is audited, and applies to open requests at once. */
-export class PolicyEditor {
+export class PolicyEditor extends Feature {
   constructor(
-    private readonly project: ProjectStore,
+    shared: Shared,
     private readonly store: PolicyStore,
     private readonly audit: AuditStore,
     private readonly policy: Policy,
@@ -28,10 +25,9 @@ export class PolicyEditor {
     private readonly rules: RuleEditor,
     private readonly autoTurns: AutoTurns,
     private readonly commands: CommandQueue,
-    private readonly bridges: Bridges,
-    private readonly publisher: Publisher,
-    private readonly transact: Transact,
-  ) {}
+  ) {
+    super(shared);
+  }
 
   /** Taking a right away also ends the rules, prompts and decisions that still depend on it. */
   setGrant({ source, user }: Requester, grant: Grant): GrantResult {

@@ -1,7 +1,6 @@
-import type { Transact } from "../../database.ts";
 import type { AuditStore } from "../audit/store.ts";
 import type { Conversations } from "../conversations/conversations.ts";
-import type { ProjectStore } from "../project/store.ts";
+import { Feature, type Shared } from "../feature.ts";
 import type { Requests } from "../requests/requests.ts";
 import type { Actor, Requester } from "./access.ts";
 import type { Rights } from "./rights.ts";
@@ -24,16 +23,17 @@ export interface RuleList {
 }
 
 /** Lists, saves and removes rules. Each change is audited. */
-export class RuleEditor {
+export class RuleEditor extends Feature {
   constructor(
-    private readonly project: ProjectStore,
+    shared: Shared,
     private readonly store: RuleStore,
     private readonly audit: AuditStore,
     private readonly rights: Rights,
     private readonly conversations: Conversations,
     private readonly requests: Requests,
-    private readonly transact: Transact,
-  ) {}
+  ) {
+    super(shared);
+  }
 
   /** Up to `reach` rules on each side of the place `around`. */
   list(around: number, reach: number, thread?: string): RuleList {

@@ -1,8 +1,8 @@
 import { LIMITS } from "../../../protocol/limits.ts";
 import type { ConnectQuery, FolderIdentity } from "../../../protocol/routes.ts";
-import type { Transact } from "../../database.ts";
 import { keyOf } from "../../ids.ts";
 import type { Stub } from "../../remote.ts";
+import { Feature, type Shared } from "../feature.ts";
 import type { Machine } from "../machines/bridges.ts";
 import type { DirectoryCore, Presence } from "../machines/directory.ts";
 import type { Machines } from "../machines/machines.ts";
@@ -10,8 +10,7 @@ import type { Targets } from "../machines/targets.ts";
 import { idOf, type Rule } from "../policy/rule.ts";
 import type { RuleStore } from "../policy/rule-store.ts";
 import type { Requests } from "../requests/requests.ts";
-import type { FormerProject, Publisher } from "../views.ts";
-import type { ProjectStore } from "./store.ts";
+import type { FormerProject } from "../views.ts";
 
 type Joining = ConnectQuery & { machine: Machine };
 type JoiningFolder = Joining & FolderIdentity;
@@ -29,17 +28,17 @@ export interface OtherProjects {
  * project's id cannot tell such folders apart: it leaves out a remote's port, and a folder keeps
  * the id that it first joined under, even if its remote changes.
  */
-export class Admission {
+export class Admission extends Feature {
   constructor(
-    private readonly project: ProjectStore,
+    shared: Shared,
     private readonly store: RuleStore,
     private readonly targets: Targets,
     private readonly requests: Requests,
     private readonly machines: Machines,
-    private readonly publisher: Publisher,
     private readonly others: OtherProjects,
-    private readonly transact: Transact,
-  ) {}
+  ) {
+    super(shared);
+  }
 
   async admit(
     joining: Joining,

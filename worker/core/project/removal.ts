@@ -1,9 +1,7 @@
 import { MINUTE_MS, SECOND_MS } from "../../../protocol/limits.ts";
-import type { Database, Transact } from "../../database.ts";
-import type { Bridges } from "../machines/bridges.ts";
-import type { Publisher } from "../views.ts";
+import type { Database } from "../../database.ts";
+import { Feature, type Shared } from "../feature.ts";
 import type { OtherProjects } from "./admission.ts";
-import type { ProjectStore } from "./store.ts";
 
 /** How long an owner has to confirm. */
 const CONFIRM_MS = 5 * MINUTE_MS;
@@ -11,15 +9,14 @@ const CONFIRM_MS = 5 * MINUTE_MS;
 const GRACE_MS = 2 * SECOND_MS;
 
 /** Forgets a project: its rows at once, then its channel, and last its place in the Directory. */
-export class Removal {
+export class Removal extends Feature {
   constructor(
+    shared: Shared,
     private readonly db: Database,
-    private readonly project: ProjectStore,
-    private readonly bridges: Bridges,
-    private readonly publisher: Publisher,
     private readonly others: OtherProjects,
-    private readonly transact: Transact,
-  ) {}
+  ) {
+    super(shared);
+  }
 
   /** `question` is the interaction that asked the owner to confirm. False if it is old, or spent. */
   forget(question: string, askedAt: number): boolean {

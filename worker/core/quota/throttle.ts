@@ -5,13 +5,11 @@
 // open, so decisions and stops still reach the machine.
 import { CLOSE, type SlowdownLevel, type UpFrame } from "../../../protocol/frames.ts";
 import { DAY_MS, LIMITS, SECOND_MS } from "../../../protocol/limits.ts";
-import type { Transact } from "../../database.ts";
 import { keyOf } from "../../ids.ts";
-import type { Bridges, Socket } from "../machines/bridges.ts";
-import type { ProjectStore } from "../project/store.ts";
+import { Feature, type Shared } from "../feature.ts";
+import type { Socket } from "../machines/bridges.ts";
 import type { Requests } from "../requests/requests.ts";
 import { isLive } from "../requests/state.ts";
-import type { Publisher } from "../views.ts";
 import type { Budget, Throttling } from "./budget.ts";
 
 /** Plain text, sent to the bridge for its log. The channel and `/status` show it too. */
@@ -45,18 +43,17 @@ interface SocketState {
   unwanted: number;
 }
 
-export class Throttle {
+export class Throttle extends Feature {
   /** Kept in memory only: by the time the object hibernates, no frame is in flight. */
   private readonly slowed = new WeakMap<Socket, SocketState>();
 
   constructor(
+    shared: Shared,
     private readonly budget: Budget,
-    private readonly bridges: Bridges,
-    private readonly project: ProjectStore,
     private readonly requests: Requests,
-    private readonly publisher: Publisher,
-    private readonly transact: Transact,
-  ) {}
+  ) {
+    super(shared);
+  }
 
   /** How far the project is slowed. A bridge sits out its pause, even if the budget has recovered. */
   level(): Throttling["level"] | undefined {

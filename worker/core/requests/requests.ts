@@ -1,9 +1,9 @@
 import type { OutcomeFrame } from "../../../protocol/frames.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
 import type { Cause, ShellResult, RequestReport, RequestRef } from "../../../protocol/request.ts";
-import type { Transact } from "../../database.ts";
 import { newId } from "../../ids.ts";
-import type { Bridges, Machine, Socket } from "../machines/bridges.ts";
+import { Feature, type Shared } from "../feature.ts";
+import type { Machine, Socket } from "../machines/bridges.ts";
 import type { CommandQueue } from "../commands/queue.ts";
 import type { Conversations } from "../conversations/conversations.ts";
 import type { Audit } from "../audit/audit.ts";
@@ -12,8 +12,6 @@ import type { Allowance } from "../policy/allowance.ts";
 import type { AutoTurns } from "../policy/auto-turns.ts";
 import type { DecisionDraft, Policy } from "../policy/policy.ts";
 import type { Rights } from "../policy/rights.ts";
-import type { ProjectStore } from "../project/store.ts";
-import type { Publisher } from "../views.ts";
 import { interpret, type Click, type ClickResult } from "./clicks.ts";
 import { tellDialogHolder } from "./suppressed-dialogs.ts";
 import { dueAt, onAbandoned, onOutcome, onTime, stateAfterReport } from "./lifecycle.ts";
@@ -43,10 +41,10 @@ interface Reported {
 }
 
 /** The only code that changes a request. `lifecycle.ts` and `clicks.ts` say what the change is. */
-export class Requests {
+export class Requests extends Feature {
   constructor(
+    shared: Shared,
     private readonly store: RequestStore,
-    private readonly project: ProjectStore,
     private readonly conversations: Conversations,
     private readonly commands: CommandQueue,
     private readonly policy: Policy,
@@ -54,10 +52,9 @@ export class Requests {
     private readonly autoTurns: AutoTurns,
     private readonly audit: Audit,
     private readonly pings: Pings,
-    private readonly bridges: Bridges,
-    private readonly publisher: Publisher,
-    private readonly transact: Transact,
-  ) {}
+  ) {
+    super(shared);
+  }
 
   find(machine: Machine, ref: RequestRef): StoredRequest | undefined {
     const conversation = this.conversations.find(machine, ref);

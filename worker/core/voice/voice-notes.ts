@@ -1,14 +1,12 @@
 import { LIMITS, MINUTE_MS, SECOND_MS } from "../../../protocol/limits.ts";
-import type { Transact } from "../../database.ts";
 import { keyOf } from "../../ids.ts";
 import type { PromptResult, Prompts } from "../commands/prompts.ts";
 import type { TypedPrompts } from "../commands/typed-prompts.ts";
 import type { Conversations } from "../conversations/conversations.ts";
-import type { Bridges } from "../machines/bridges.ts";
+import { Feature, type Shared } from "../feature.ts";
 import type { Queries } from "../machines/queries.ts";
 import { withAgent, type Targets } from "../machines/targets.ts";
 import type { Requester } from "../policy/access.ts";
-import type { Publisher } from "../views.ts";
 import type { VoiceNote, VoiceNoteStore, VoiceProblem } from "./store.ts";
 
 /** Takes audio in base64. Never rejects. */
@@ -27,19 +25,19 @@ const DOWNLOAD_MS = 20 * SECOND_MS;
 const TRANSCRIBING_MS = 2 * MINUTE_MS;
 
 /** Turns voice notes into text, which becomes a prompt only when a person sends what is on show. */
-export class VoiceNotes {
+export class VoiceNotes extends Feature {
   constructor(
+    shared: Shared,
     private readonly store: VoiceNoteStore,
     private readonly conversations: Conversations,
     private readonly targets: Targets,
-    private readonly bridges: Bridges,
     private readonly queries: Queries,
     private readonly prompts: Prompts,
     private readonly typedPrompts: TypedPrompts,
-    private readonly publisher: Publisher,
     private readonly transcribe: Transcribe | undefined,
-    private readonly transact: Transact,
-  ) {}
+  ) {
+    super(shared);
+  }
 
   /** A repeat of a message changes nothing. */
   take(
