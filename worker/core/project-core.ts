@@ -215,7 +215,16 @@ export function createCore(host: CoreHost): ProjectCore {
     }
   }
 
-  const prompts = new Prompts(shared, targets, conversations, commands, requests, rights, throttle);
+  const prompts = new Prompts(
+    shared,
+    commandStore,
+    targets,
+    conversations,
+    commands,
+    requests,
+    rights,
+    throttle,
+  );
   const services = {
     store: project,
     requests,

@@ -1,3 +1,4 @@
+import { LIMITS } from "../../../protocol/limits.ts";
 import { clip } from "../../../protocol/text.ts";
 import { keyOf } from "../../ids.ts";
 import type {
@@ -12,8 +13,17 @@ import type { Actor, Requester } from "../policy/access.ts";
 import type { Rights } from "../policy/rights.ts";
 import type { Throttle } from "../quota/throttle.ts";
 import type { Requests } from "../requests/requests.ts";
-import type { CommandQueue, ReceiptVerb, SendNowResult } from "./queue.ts";
-import { senderOf, type Prompt } from "./store.ts";
+import type { CommandQueue } from "./queue.ts";
+import {
+  awaitsEcho,
+  canContinue,
+  isCancellable,
+  senderOf,
+  UNTRIED,
+  type CommandStore,
+  type Prompt,
+  type QueuedCommand,
+} from "./store.ts";
 
 export type PromptResult =
   | Unreachable
@@ -26,15 +36,23 @@ export type PromptResult =
       cancelled: number;
     };
 
+/**
+ * `unqueue` cancels a prompt, `anyway` sends it although it may accept edits under review, `fork`
+ * sends it again to a fork of its session, and `meant` queues one that seemed meant for a person.
+ */
+export type ReceiptVerb = "unqueue" | "anyway" | "fork" | "meant";
+type SendNowResult = "taken" | "unknown" | "turn_ended";
+
 /** The key of the relay's answer to a typed message. */
 export function answerKey(message: string): string {
   return keyOf("notice", message);
 }
 
-/** Takes people's prompts and stops into the queue. A repeat of one changes nothing. */
+/** What people do to the queue: prompts, stops and the buttons on receipts. A repeat changes nothing. */
 export class Prompts extends Feature {
   constructor(
     shared: Shared,
+    private readonly store: CommandStore,
     private readonly targets: Targets,
     private readonly conversations: Conversations,
     private readonly commands: CommandQueue,
@@ -92,7 +110,7 @@ export class Prompts extends Feature {
         this.commands.addStop(conversation, source, user, turn.id);
         return { kind: "taken" };
       }
-      if (this.commands.stopNextTurn(conversation, source, user)) return { kind: "recalled" };
+      if (this.stopNextTurn(conversation.id, source, user)) return { kind: "recalled" };
       if (this.commands.waitsForAction(conversation))
         return { kind: "not_stopped", why: "action", cancelled };
       const level = this.throttle.level();
@@ -102,23 +120,80 @@ export class Prompts extends Feature {
   }
 
   /** A button on a prompt's receipt. False if the prompt has moved on since. */
-  click(command: string, verb: ReceiptVerb, { source, ...by }: Requester): boolean {
-    return this.transact(
-      () => !this.project.claimInteraction(source) || this.commands.click(command, verb, by),
-    );
+  click(id: string, verb: ReceiptVerb, { source, ...by }: Requester): boolean {
+    return this.transact(() => {
+      if (!this.project.claimInteraction(source)) return true;
+      const command = this.store.get(id);
+      const changes = command && this.changesFor(command, verb, by);
+      if (changes) this.commands.change(command, changes);
+      return changes !== undefined;
+    });
   }
 
-  /** Send now, on a receipt. `shownTurn` is the key of the turn that it showed, if there was one. */
-  sendNow(command: string, shownTurn: string, { source, ...by }: Requester): SendNowResult {
-    return this.transact(() =>
-      this.project.claimInteraction(source)
-        ? this.commands.sendNow(command, shownTurn, by)
-        : "taken",
-    );
+  /** Puts a prompt first, and lets it cut into the turn whose key its receipt showed, but no other. */
+  sendNow(id: string, shownTurn: string, { source, ...by }: Requester): SendNowResult {
+    return this.transact(() => {
+      if (!this.project.claimInteraction(source)) return "taken";
+      const command = this.store.get(id);
+      const conversation = command && this.conversations.touch(command.conversation);
+      if (!command || !conversation || command.state !== "queued") return "unknown";
+      const turn = runningTurn(conversation)?.id;
+      if (shownTurn !== keyOf(turn ?? "")) {
+        this.commands.change(command, { behind: turn });
+        return "turn_ended";
+      }
+      if (turn !== undefined && command.sendNow?.turn === turn) return "taken";
+      this.rights.noteRoles(by);
+      const sendNow =
+        turn === undefined ? undefined : ({ by: by.user, turn, step: "steer" } as const);
+      this.commands.change(command, { sendNow, retryAt: 0 });
+      return "taken";
+    });
   }
 
   /** A prompt, only for the machine that is to receive it, and only while it is on its way. */
-  sentTo(machine: string, command: string): Prompt | undefined {
-    return this.transact(() => this.commands.sentTo(machine, command));
+  sentTo(machine: string, id: string): Prompt | undefined {
+    return this.transact(() => {
+      const command = this.store.get(id);
+      if (command?.state !== "sent" || command.order.kind !== "prompt") return undefined;
+      const ours = this.conversations.touch(command.conversation)?.machine.id === machine;
+      return ours ? command.order : undefined;
+    });
+  }
+
+  /** Keeps a stop for the turn of a prompt that has just left. False if there is no such prompt. */
+  private stopNextTurn(conversation: string, source: string, by: string): boolean {
+    const at = Date.now();
+    const command = this.store.liveIn(conversation).findLast(awaitsEcho);
+    if (!command || (command.state !== "sent" && at - (command.sentAt ?? 0) > LIMITS.stopMs))
+      return false;
+    this.commands.change(command, { stop: { source, by, at } });
+    return true;
+  }
+
+  /** What a button does to its prompt. Undefined if it no longer applies. */
+  private changesFor(
+    command: QueuedCommand,
+    verb: ReceiptVerb,
+    by: Actor,
+  ): Partial<QueuedCommand> | undefined {
+    const { conversation, order, state, attempt, expiresAt } = command;
+    if (order.kind !== "prompt") return undefined;
+    if (verb === "meant") {
+      const open = state === "aside" && Date.now() < expiresAt;
+      if (!open || this.commands.isFull(conversation)) return undefined;
+      return { state: "queued", retryAt: 0, readAt: undefined };
+    }
+    if (verb === "fork") {
+      if (!canContinue(command) || this.commands.isFull(conversation)) return undefined;
+      this.rights.noteRoles(by);
+      this.conversations.markActedOn(conversation);
+      const again = { ...UNTRIED, attempt: attempt + 1, detail: undefined, readAt: undefined };
+      return { ...again, order: { ...order, fork: true } };
+    }
+    if (!isCancellable(command) || (verb === "anyway" && state !== "confirm")) return undefined;
+    this.rights.noteRoles(by);
+    if (verb === "unqueue") return { state: "cancelled" };
+    return { state: "queued", order: { ...order, acceptEdits: true, acceptedBy: by } };
   }
 }

@@ -2,7 +2,6 @@ import type { CommandUse } from "../../../protocol/agent-controls.ts";
 import type { CommandFrame, ResultFrame } from "../../../protocol/frames.ts";
 import { LIMITS, MINUTE_MS, SECOND_MS } from "../../../protocol/limits.ts";
 import { ATTACHMENTS_PATH } from "../../../protocol/routes.ts";
-import { MASK } from "../../../protocol/text.ts";
 import { keyOf } from "../../ids.ts";
 import type { ActionStore } from "../changes/store.ts";
 import { Feature, type Shared } from "../feature.ts";
@@ -14,16 +13,16 @@ import type { Rights } from "../policy/rights.ts";
 import { historyEnd } from "../project/history.ts";
 import type { StoredRequest } from "../requests/state.ts";
 import type { RequestStore } from "../requests/store.ts";
-import { wholeText } from "./content.ts";
+import { isEcho, wholeText } from "./content.ts";
 import {
   awaitsEcho,
   awaitsSequel,
-  canContinue,
   newReread,
   requestersOf,
   isPending,
   isCancellable,
   senderOf,
+  UNTRIED,
   type QueuedCommand,
   type CommandStore,
   type Prompt,
@@ -34,14 +33,6 @@ const BUSY_RETRY_MS = 15 * SECOND_MS;
 const READ_FRESH_MS = 30 * SECOND_MS;
 /** This many receipts follow each new turn. Editing a whole queue would hold up the replies. */
 const RECEIPTS_KEPT_CURRENT = 3;
-const UNTRIED = { state: "queued", attempt: 0, retryAt: 0, doomed: false, echoed: false } as const;
-
-/**
- * `unqueue` cancels a prompt, `anyway` sends it although it may accept edits under review, `fork`
- * sends it again to a fork of its session, and `meant` queues one that seemed meant for a person.
- */
-export type ReceiptVerb = "unqueue" | "anyway" | "fork" | "meant";
-export type SendNowResult = "taken" | "unknown" | "turn_ended";
 
 /** Prompts and stops on their way to an agent. They queue at the relay, where they can be cancelled. */
 export class CommandQueue extends Feature {
@@ -111,52 +102,6 @@ export class CommandQueue extends Feature {
       else this.send(conversation, { ...command, doomed: true });
     }
     return prompts.filter(isCancellable).length;
-  }
-
-  /** Keeps a stop for the turn of a prompt that has just left. False if there is no such prompt. */
-  stopNextTurn({ id }: Conversation, source: string, by: string): boolean {
-    const at = Date.now();
-    const command = this.store.liveIn(id).findLast(awaitsEcho);
-    if (!command || (command.state !== "sent" && at - (command.sentAt ?? 0) > LIMITS.stopMs))
-      return false;
-    this.change(command, { stop: { source, by, at } });
-    return true;
-  }
-
-  /** False if the prompt has moved on since its receipt showed this button. */
-  click(id: string, verb: ReceiptVerb, by: Actor): boolean {
-    const command = this.store.get(id);
-    if (verb === "meant") {
-      const open = command?.state === "aside" && Date.now() < command.expiresAt;
-      if (!open || this.isFull(command.conversation)) return false;
-      this.change(command, { state: "queued", retryAt: 0, readAt: undefined });
-      return true;
-    }
-    if (command && verb === "fork") return this.retryInFork(command, by);
-    if (!command || !isCancellable(command) || command.order.kind !== "prompt") return false;
-    if (verb === "anyway" && command.state !== "confirm") return false;
-    const order = { ...command.order, acceptEdits: true, acceptedBy: by };
-    this.rights.noteRoles(by);
-    this.change(command, verb === "anyway" ? { state: "queued", order } : { state: "cancelled" });
-    return true;
-  }
-
-  /** Puts a prompt first, and lets it cut into the turn that its receipt showed, but no other. */
-  sendNow(id: string, shownTurn: string, by: Actor): SendNowResult {
-    const command = this.store.get(id);
-    const conversation = command && this.conversations.touch(command.conversation);
-    if (!command || !conversation || command.state !== "queued") return "unknown";
-    const turn = runningTurn(conversation)?.id;
-    if (shownTurn !== keyOf(turn ?? "")) {
-      this.change(command, { behind: turn });
-      return "turn_ended";
-    }
-    if (turn !== undefined && command.sendNow?.turn === turn) return "taken";
-    this.rights.noteRoles(by);
-    const sendNow =
-      turn === undefined ? undefined : ({ by: by.user, turn, step: "steer" } as const);
-    this.change(command, { sendNow, retryAt: 0 });
-    return "taken";
   }
 
   applyResult(
@@ -343,13 +288,6 @@ export class CommandQueue extends Feature {
     }
   }
 
-  sentTo(machine: string, id: string): Prompt | undefined {
-    const command = this.store.get(id);
-    if (command?.state !== "sent" || command.order.kind !== "prompt") return undefined;
-    const ours = this.conversations.touch(command.conversation)?.machine.id === machine;
-    return ours ? command.order : undefined;
-  }
-
   runDue(): void {
     const now = Date.now();
     for (const command of this.store.due(now)) {
@@ -377,17 +315,6 @@ export class CommandQueue extends Feature {
       kept ? {} : { state: "cancelled", detail: "The access behind it has ended." },
     );
     return kept ? plain : undefined;
-  }
-
-  private retryInFork(command: QueuedCommand, by: Actor): boolean {
-    const { order, attempt } = command;
-    if (order.kind !== "prompt" || !canContinue(command) || this.isFull(command.conversation))
-      return false;
-    this.rights.noteRoles(by);
-    this.conversations.markActedOn(command.conversation);
-    const again = { ...UNTRIED, attempt: attempt + 1, detail: undefined, readAt: undefined };
-    this.change(command, { ...again, order: { ...order, fork: true } });
-    return true;
   }
 
   private isAuthorized({ order }: QueuedCommand): boolean {
@@ -485,7 +412,7 @@ export class CommandQueue extends Feature {
     }
   }
 
-  private isFull(conversation: string): boolean {
+  isFull(conversation: string): boolean {
     return this.store.liveIn(conversation).filter(isPending).length >= LIMITS.queuedPrompts;
   }
 
@@ -513,18 +440,4 @@ function dueAt(command: QueuedCommand, now: number): number {
   if (!isPending(command)) return historyEnd(now);
   if (state !== "sent") return retryAt > 0 ? Math.min(retryAt, expiresAt) : expiresAt;
   return Math.min(expiresAt, now + Math.min(Math.max(now - createdAt, MINUTE_MS), 30 * MINUTE_MS));
-}
-
-/** Whether a turn's prompt is the text that we sent. The bridge masks its secrets on the way back. */
-function isEcho(shown: string, sent: string): boolean {
-  const [first = "", ...rest] = shown.split(MASK);
-  const last = rest.pop();
-  if (last === undefined) return shown === sent;
-  let at = first.length;
-  for (const piece of rest) {
-    const found = sent.indexOf(piece, at);
-    if (found === -1) return false;
-    at = found + piece.length;
-  }
-  return sent.startsWith(first) && sent.slice(at).endsWith(last);
 }

@@ -115,6 +115,14 @@ export const QueuedCommand = z.object({
 });
 export type QueuedCommand = z.infer<typeof QueuedCommand>;
 
+export const UNTRIED = {
+  state: "queued",
+  attempt: 0,
+  retryAt: 0,
+  doomed: false,
+  echoed: false,
+} as const;
+
 /** It has not left the relay, and can still be cancelled. */
 export function isCancellable({ state }: QueuedCommand): boolean {
   return WAITING.some((waiting) => waiting === state);

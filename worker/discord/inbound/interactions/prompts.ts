@@ -2,8 +2,7 @@
 import { Mode } from "../../../../protocol/agent-controls.ts";
 import { LIMITS } from "../../../../protocol/limits.ts";
 import { head } from "../../../../protocol/text.ts";
-import type { PromptResult } from "../../../core/commands/prompts.ts";
-import type { ReceiptVerb } from "../../../core/commands/queue.ts";
+import type { PromptResult, ReceiptVerb } from "../../../core/commands/prompts.ts";
 import type { Prompt } from "../../../core/commands/store.ts";
 import { withAgent, type ListedTarget } from "../../../core/machines/targets.ts";
 import { encodeControl } from "../../render/custom-id.ts";
