@@ -147,6 +147,7 @@ export const UpFrame = z.discriminatedUnion("type", [
   ...JournalFrame.options,
 ]);
 export type UpFrame = z.infer<typeof UpFrame>;
+export type FrameOf<Type> = Extract<UpFrame, { type: Type }>;
 
 /** `expiresAt` is on the relay's clock, which `welcome` gives. */
 const claimable = { id: Slug, expiresAt: z.number() };

@@ -1,13 +1,14 @@
 // All that the core shows to people. It publishes views, which hold data and no wording, and
 // `discord/publisher.ts` renders and queues them in the same transaction.
 import type { CheckoutAction, TurnChanges } from "../../protocol/changes.ts";
-import type { Progress, TurnEnd, TurnFailure, Usage } from "../../protocol/conversation.ts";
+import type { Progress } from "../../protocol/conversation.ts";
 import type { OfferedFile } from "../../protocol/files.ts";
+import type { FrameOf } from "../../protocol/frames.ts";
 import type { AuditEntry, RequestEntry } from "./audit/store.ts";
 import type { ScopedDiff } from "./changes/diffs.ts";
 import type { ActionStateOf, StoredAction } from "./changes/store.ts";
 import type { QueuedCommand } from "./commands/store.ts";
-import type { ChatMessage, Conversation, Turn } from "./conversations/store.ts";
+import type { Conversation, Turn } from "./conversations/store.ts";
 import type { ListedTarget } from "./machines/targets.ts";
 import type { Grant } from "./policy/access.ts";
 import type { ProjectRow } from "./project/store.ts";
@@ -23,6 +24,8 @@ export interface CardLink {
   /** Unset while the card is being posted. */
   url: string | undefined;
 }
+
+type InTurn = { conversation: Conversation; turn: Turn };
 
 /** `ping` lists the users to notify. */
 export type View =
@@ -41,21 +44,9 @@ export type View =
   | { kind: "reply"; text: string }
   | { kind: "file"; file: OfferedFile }
   | { kind: "artifact"; name: string; text: string }
-  | { kind: "turn"; conversation: Conversation; turn: Turn; prompt?: string }
-  | {
-      kind: "turn_duration";
-      conversation: Conversation;
-      turn: Turn;
-      tookMs: number;
-      changes?: TurnChanges;
-    }
-  | {
-      kind: "turn_end";
-      conversation: Conversation;
-      ending: TurnEnding;
-      reply?: ChatMessage;
-      notify: boolean;
-    }
+  | (InTurn & { kind: "turn"; prompt?: string })
+  | (InTurn & { kind: "turn_duration"; tookMs: number; changes?: TurnChanges })
+  | (InTurn & { kind: "turn_end"; ending: FrameOf<"turn_end">; notify: boolean })
   // Changes
   | { kind: "diff"; diff: ScopedDiff }
   | { kind: "action"; action: StoredAction }
@@ -73,12 +64,6 @@ export type Notice =
 
 export type ViewOf<Kind> = View & { kind: Kind };
 export type ChangesOfTurn = { turn: string; changes?: TurnChanges };
-export type TurnEnding = ChangesOfTurn & {
-  end: TurnEnd;
-  failure?: TurnFailure;
-  replyStart?: string;
-  usage?: Usage;
-};
 export type FormerProject = Pick<ProjectRow, "name" | "channel_id">;
 
 /** A view is known by its key, which the core chooses. A conversation's id is its header's key. */

@@ -37,11 +37,11 @@ export function discordPublisher(
   }
 
   function publishEnding(key: string, view: ViewOf<"turn_end">): void {
-    const { conversation, reply, notify } = view;
+    const { conversation, turn, notify } = view;
     const ping = notify ? settings.OWNER_IDS : [];
     const { message, holdsReply } = renderEnding(view, project.get().id, ping);
-    if (reply && !holdsReply)
-      publish(keyOf(key, "reply"), { kind: "reply", text: reply.text }, conversation.id);
+    if (turn.reply && !holdsReply)
+      publish(keyOf(key, "reply"), { kind: "reply", text: turn.reply.text }, conversation.id);
     outbox.put(key, conversation.id, message);
   }
 

@@ -1,5 +1,4 @@
-import type { TurnChanges } from "../../../protocol/changes.ts";
-import type { EventFrame, UpFrame } from "../../../protocol/frames.ts";
+import type { EventFrame, FrameOf } from "../../../protocol/frames.ts";
 import { LIMITS, MINUTE_MS, SECOND_MS } from "../../../protocol/limits.ts";
 import { clip } from "../../../protocol/text.ts";
 import { keyOf } from "../../ids.ts";
@@ -7,6 +6,7 @@ import { hasDiff, rememberTurn } from "../changes/turns.ts";
 import type { CommandQueue } from "../commands/queue.ts";
 import { Feature, type Shared } from "../feature.ts";
 import type { Machine } from "../machines/bridges.ts";
+import type { ViewOf } from "../views.ts";
 import { turnKey, type Conversations } from "./conversations.ts";
 import {
   refOf,
@@ -15,8 +15,6 @@ import {
   type ConversationStore,
   type Turn,
 } from "./store.ts";
-
-type Event<Type> = Extract<UpFrame, { type: Type }>;
 
 const KEYS_KEPT = 300;
 const ARTIFACTS_KEPT = 50;
@@ -45,27 +43,28 @@ export class ThreadWriter extends Feature {
     if (event.type === "turn_end") this.commands.turnEnded(conversation);
     if (event.type === "artifact") return this.artifact(conversation, event);
     if (event.type === "file") return this.file(conversation, event);
+    const turn = runningTurn(conversation);
     // With two bridges an end can overtake its start. It is not noted as heard, so its repeat counts.
-    if (event.type === "turn_end" && runningTurn(conversation)?.id !== event.turn) return;
+    if (event.type === "turn_end" && turn?.id !== event.turn) return;
     const key = keyOf(event.type, event.type === "said" ? event.key : event.turn);
     if (conversation.heard.includes(key) || this.conversations.hasReply(conversation, key)) return;
     // A repeat must not open a thread: a restarted agent replays each conversation's last turn.
     if (!this.conversations.isQuiet(conversation)) this.conversations.endQuiet(conversation.id);
-    const ending = event.type === "said" ? turnEndedBy(conversation, event) : undefined;
+    const ending = turn && event.type === "said" && isLastReply(event, turn);
     // A repeat of a published reply is found by its view's key, which saves writing this row.
     if (event.type !== "said" || conversation.quiet || ending) {
       conversation.heard = [...conversation.heard.slice(1 - KEYS_KEPT), key];
     }
 
     if (event.type === "turn_start") return this.start(conversation, event, key);
-    if (event.type === "turn_end") return this.end(conversation, event);
+    if (event.type === "turn_end") return turn && this.end(conversation, turn, event);
     if (conversation.quiet)
       conversation.last.reply = { key, text: clip(event.text, LIMITS.contextChars) };
-    else if (ending) ending.reply = { key, text: event.text };
+    else if (ending) turn.reply = { key, text: event.text };
     else this.conversations.publishReply(conversation, { key, text: event.text });
   }
 
-  showProgress(machine: Machine, progress: Event<"progress">): Promise<void> | void {
+  showProgress(machine: Machine, progress: FrameOf<"progress">): Promise<void> | void {
     const conversation = this.conversations.find(machine, progress.ref);
     const turn = conversation && runningTurn(conversation);
     if (!conversation || conversation.quiet || turn?.id !== progress.turn) return;
@@ -107,7 +106,7 @@ export class ThreadWriter extends Feature {
     }
   }
 
-  private start(conversation: Conversation, event: Event<"turn_start">, key: string): void {
+  private start(conversation: Conversation, event: FrameOf<"turn_start">, key: string): void {
     if (conversation.turn?.id === event.turn) return;
     const fromDiscord = this.commands.claimEcho(conversation, event.prompt, event.turn);
     if (fromDiscord) this.conversations.markActedOn(conversation.id);
@@ -115,7 +114,7 @@ export class ThreadWriter extends Feature {
     if (before) this.requestMissedEnd(conversation, before.id);
     if (before?.reply) this.conversations.publishReply(conversation, before.reply);
     if (before && this.publisher.has(turnKey(conversation, before))) {
-      this.publishDuration(conversation, before, Date.now() - before.startedAt);
+      this.publishDuration({ conversation, turn: before, tookMs: Date.now() - before.startedAt });
     }
     const idleSince = before ? Infinity : (conversation.turn?.endedAt ?? 0);
     const turn: Turn = (conversation.turn = { id: event.turn, startedAt: Date.now() });
@@ -138,10 +137,8 @@ export class ThreadWriter extends Feature {
     this.conversations.publishTurn(conversation, short ? prompt?.text : undefined);
   }
 
-  private end(conversation: Conversation, event: Event<"turn_end">): void {
+  private end(conversation: Conversation, turn: Turn, event: FrameOf<"turn_end">): void {
     const { id, actedAt } = conversation;
-    const turn = runningTurn(conversation);
-    if (!turn) return;
     conversation.turn = {
       id: turn.id,
       startedAt: turn.startedAt,
@@ -154,34 +151,32 @@ export class ThreadWriter extends Feature {
     if (hasDiff(event.changes)) rememberTurn(conversation, turn.id);
     // A turn that pauses for a request gets no closing message, so its changes go under its duration.
     const paused = event.end === "paused";
-    this.publishDuration(conversation, turn, event.tookMs, paused ? event.changes : undefined);
-    const { reply } = turn;
-    if (paused) return reply && this.conversations.publishReply(conversation, reply);
+    const changes = paused ? event.changes : undefined;
+    this.publishDuration({ conversation, turn, tookMs: event.tookMs, changes });
+    if (paused) return turn.reply && this.conversations.publishReply(conversation, turn.reply);
     const followed = actedAt >= turn.startedAt - RELOAD_MS || event.tookMs >= QUICK_TURN_MS;
     const notify = event.end === "failed" || (event.end !== "stopped" && followed);
-    const view = { kind: "turn_end", conversation, ending: event, reply, notify } as const;
+    const view = { kind: "turn_end", conversation, turn, ending: event, notify } as const;
     this.conversations.publish(id, keyOf(id, "closing", turn.id), view);
   }
 
   /** Replaces the view of the running turn. */
-  private publishDuration(
-    conversation: Conversation,
-    turn: Turn,
-    tookMs: number,
-    changes?: TurnChanges,
-  ): void {
-    const view = { kind: "turn_duration", conversation, turn, tookMs, changes } as const;
-    this.conversations.publish(conversation.id, turnKey(conversation, turn), view);
+  private publishDuration(duration: Omit<ViewOf<"turn_duration">, "kind">): void {
+    const view = { kind: "turn_duration", ...duration } as const;
+    this.conversations.publish(view.conversation.id, turnKey(view.conversation, view.turn), view);
   }
 
-  private file(conversation: Conversation, event: Event<"file">): void {
+  private file(conversation: Conversation, event: FrameOf<"file">): void {
     const key = keyOf(conversation.id, "file", event.key);
     if (this.conversations.isQuiet(conversation) || this.publisher.has(key)) return;
     this.conversations.endQuiet(conversation.id);
     this.conversations.publish(conversation.id, key, { kind: "file", file: event.file });
   }
 
-  private artifact(conversation: Conversation, { name, text, changedAt }: Event<"artifact">): void {
+  private artifact(
+    conversation: Conversation,
+    { name, text, changedAt }: FrameOf<"artifact">,
+  ): void {
     const key = keyOf(conversation.id, "artifact", name);
     if (conversation.quiet || changedAt < (conversation.artifacts[key] ?? 0)) return;
     const others = Object.entries(conversation.artifacts).slice(1 - ARTIFACTS_KEPT);
@@ -223,9 +218,7 @@ export class ThreadWriter extends Feature {
   }
 }
 
-/** The running turn, if this reply is to be shown in the message that ends it. */
-function turnEndedBy(conversation: Conversation, { ends, text }: Event<"said">): Turn | undefined {
-  const turn = runningTurn(conversation);
-  const fits = text.trim() !== "" && text.length <= LAST_REPLY_CHARS;
-  return fits && turn && turn.id === ends && !turn.reply ? turn : undefined;
+/** Whether this reply is to be shown in the message that ends the turn. */
+function isLastReply({ ends, text }: FrameOf<"said">, turn: Turn): boolean {
+  return turn.id === ends && !turn.reply && text.trim() !== "" && text.length <= LAST_REPLY_CHARS;
 }

@@ -1,4 +1,10 @@
-import { CLOSE, parseUp, TOO_MANY_OPEN, type UpFrame } from "../../../protocol/frames.ts";
+import {
+  CLOSE,
+  parseUp,
+  TOO_MANY_OPEN,
+  type FrameOf,
+  type UpFrame,
+} from "../../../protocol/frames.ts";
 import { HOUR_MS, LIMITS, MINUTE_MS } from "../../../protocol/limits.ts";
 import type { Links } from "../../../protocol/links.ts";
 import { messageOf } from "../../../protocol/parse.ts";
@@ -19,7 +25,6 @@ import type { Machines } from "./machines.ts";
 import type { Queries } from "./queries.ts";
 import type { Targets } from "./targets.ts";
 
-type Frame<Type> = Extract<UpFrame, { type: Type }>;
 type StoredFrame = Exclude<UpFrame, { type: "hello" | "progress" | "findings" | "locate" }>;
 
 /** Gives links to the project's channel, and to the threads of these workspaces. */
@@ -93,7 +98,7 @@ export class FrameHandler extends Feature {
     log("frame_failed", { error: messageOf(error) });
   }
 
-  private greet(socket: Socket, hello: Frame<"hello">): void {
+  private greet(socket: Socket, hello: FrameOf<"hello">): void {
     const { machine } = socket.peer;
     if (hello.protocol > PROTOCOL) {
       const reason = `This bridge is newer than the relay (${VERSION}). Deploy the relay again.`;
@@ -153,7 +158,7 @@ export class FrameHandler extends Feature {
     }
   }
 
-  private status(socket: Socket, status: Frame<"status">): void {
+  private status(socket: Socket, status: FrameOf<"status">): void {
     const { agents } = status;
     const { machine } = socket.peer;
     socket.update({

@@ -30,7 +30,7 @@ export interface RenderedEnding {
 }
 
 export function renderEnding(
-  { conversation: { id, title }, ending, reply }: ViewOf<"turn_end">,
+  { conversation: { id, title }, ending, turn: { reply } }: ViewOf<"turn_end">,
   project: string,
   ping: string[],
 ): RenderedEnding {
