@@ -71,11 +71,8 @@ export async function setupCommand(options: SetupOptions): Promise<number> {
 }
 
 async function endWithSelfTest(screen: SetupScreen, pairing: Pairing): Promise<number> {
-  const { checks, cutShort } = await runSelfTest({
-    pairing,
-    messages: false,
-    instruct: screen.say,
-  });
+  const instruct = screen.say;
+  const { checks, cutShort } = await runSelfTest({ pairing, messages: false, instruct });
   if (!isHealthy(checks)) {
     screen.warn(tableOf(checks));
     outro("The relay is deployed and this machine is paired, but the test did not pass.");

@@ -16,9 +16,8 @@ function folderOf(home: string): string {
 /** Gives the function that unregisters it. */
 export function registerWindow(home: string, port: number, token: string): () => void {
   const { pid } = process;
-  const listed = new Set(live(home).map(({ file }) => file));
-  for (const stale of listState(folderOf(home)))
-    if (!listed.has(stale)) rmSync(stale, { force: true });
+  for (const file of listState(folderOf(home)))
+    if (!readIfLive(file)) rmSync(file, { force: true });
   const file = join(folderOf(home), `${pid}-${port}.json`);
   writeState(file, { pid, port, token });
   return () => rmSync(file, { force: true });
@@ -26,8 +25,9 @@ export function registerWindow(home: string, port: number, token: string): () =>
 
 /** Undefined for a window that runs, and gives no report. */
 export function windowReports(home: string): Promise<(WindowReport | undefined)[]> {
+  const live = listState(folderOf(home)).flatMap((file) => readIfLive(file) ?? []);
   return Promise.all(
-    live(home).map(async ({ port, token }) => {
+    live.map(async ({ port, token }) => {
       const url = new URL(`http://127.0.0.1:${port}/report?token=${token}`);
       const reply = await httpRequest(url).catch(() => undefined);
       return parseJson(WindowReport, String(reply?.body)).value;
@@ -35,10 +35,8 @@ export function windowReports(home: string): Promise<(WindowReport | undefined)[
   );
 }
 
-function live(home: string): (z.infer<typeof WindowRecord> & { file: string })[] {
-  return listState(folderOf(home)).flatMap((file) => {
-    // A damaged record can be skipped, since each window writes its own again at every start.
-    const listed = readIfSound(WindowRecord, file);
-    return listed && processExists(listed.pid) ? [{ ...listed, file }] : [];
-  });
+/** A damaged record can be skipped, since each window writes its own again at every start. */
+function readIfLive(file: string): z.infer<typeof WindowRecord> | undefined {
+  const record = readIfSound(WindowRecord, file);
+  return record && processExists(record.pid) ? record : undefined;
 }

@@ -39,6 +39,8 @@ export class RpcError extends Error {
 
 /** Calls one language server, on this machine's loopback. */
 export class Rpc {
+  /** The streams that this server has turned out not to have, which are not tried again. */
+  readonly missingStreams = new Set<StreamMethod>();
   private readonly agent: http.Agent;
 
   constructor(

@@ -10,8 +10,6 @@ interface Options<T> {
   method: StreamMethod;
   request: object;
   message: z.ZodType<T>;
-  /** The streams that this server has turned out not to have, which are not tried again. */
-  missing: Set<StreamMethod>;
   onMessage(message: T): void;
   /** The stream became live or stopped being so. Either way, something may have been missed. */
   onChange(): void;
@@ -34,13 +32,13 @@ export class Subscription<T> {
   }
 
   private async open(): Promise<void> {
-    const { rpc, method, request, missing } = this.options;
-    if (missing.has(method)) return;
+    const { rpc, method, request } = this.options;
+    if (rpc.missingStreams.has(method)) return;
     const openedAt = Date.now();
     try {
       await rpc.stream(method, request, this.abort.signal, (text) => this.receive(text));
     } catch (error) {
-      if (isUnsupported(error)) missing.add(method);
+      if (isUnsupported(error)) rpc.missingStreams.add(method);
     }
     if (Date.now() - openedAt > MINUTE_MS) this.backoff.reset();
     this.retry.set(this.backoff.next(MINUTE_MS), () => void this.open());

@@ -5,7 +5,7 @@ import { Backoff } from "../../../system/backoff.ts";
 import { Timer } from "../../../system/timer.ts";
 import type { ConversationSource } from "../../adapter.ts";
 import { StepRequests } from "../requests/step-requests.ts";
-import type { Rpc, StreamMethod } from "../rpc/client.ts";
+import type { Rpc } from "../rpc/client.ts";
 import {
   isRunningStatus,
   isUnfinished,
@@ -30,7 +30,6 @@ export interface ConversationContext extends Omit<AntigravityContext, "cursors">
   refresh(): Promise<void>;
   /** A turn has ended, and may have left this plan or review. */
   onTurnRequest(conversation: string, id: TurnRequestId): void;
-  missingStreams: Set<StreamMethod>;
   onRead(worked: boolean): void;
   /** The conversation's subagents, at any depth. */
   subagents(): ConversationWatcher[];
@@ -182,7 +181,6 @@ export class ConversationWatcher {
       method: "StreamAgentStateUpdates",
       request: { conversationId: this.id, subscriberId: randomUUID() },
       message: StateUpdate,
-      missing: this.context.missingStreams,
       onMessage: (message) => this.onStream(message),
       onChange: () => {
         if (!this.stream?.live) {

@@ -9,7 +9,7 @@ import type { Endpoint } from "../discovery/index.ts";
 import type { Pace } from "../pace.ts";
 import { literalPath, samePath, uriToPath } from "../paths.ts";
 import { PromptedEdits } from "../review/prompted-edits.ts";
-import { Rpc, RpcError, type StreamMethod, type WriteMethod } from "../rpc/client.ts";
+import { Rpc, RpcError, type WriteMethod } from "../rpc/client.ts";
 import { SummaryList, SummaryUpdate, type Summaries, type Summary } from "../rpc/schemas.ts";
 import { Subscription } from "../rpc/subscription.ts";
 import type { Cursors } from "../turns/cursors.ts";
@@ -66,7 +66,6 @@ export class LanguageServer {
   private listProblem: string | undefined;
   private readonly foundAt = Date.now();
   private activeAt = Date.now();
-  private readonly missingStreams = new Set<StreamMethod>();
   /** Conversations that the stream updated during a list call, whose reply may be older. */
   private readonly streamed = new Set<string>();
   /** The latest summary of each conversation, in any folder. */
@@ -192,7 +191,6 @@ export class LanguageServer {
       method: "JetboxSubscribeToSummaries",
       request: {},
       message: SummaryUpdate,
-      missing: this.missingStreams,
       onMessage: ({ updates }) => {
         const changed = new Map(Object.entries(updates).filter(([, summary]) => summary));
         for (const id of changed.keys()) this.streamed.add(id);
@@ -275,9 +273,9 @@ export class LanguageServer {
   }
 
   private contextFor(id: string, rootId: string): ConversationContext {
-    const { context, rpc, missingStreams, refresh } = this;
+    const { context, rpc, refresh } = this;
     const onRead = (worked: boolean): void => this.onRead(worked);
-    const shared = { ...context, rpc, missingStreams, refresh, onRead };
+    const shared = { ...context, rpc, refresh, onRead };
     if (rootId === id) {
       return {
         ...shared,

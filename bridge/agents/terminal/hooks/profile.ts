@@ -4,7 +4,7 @@ import type { QuestionAnswer, RequestContent, ShellResult } from "../../../../pr
 import type { AgentAnswer } from "../../adapter.ts";
 import type { UserAccount } from "../profile.ts";
 import type { TerminalRecord } from "./records.ts";
-import type { TerminalScreen } from "../tmux/screen.ts";
+import type { ScreenWithCursor } from "../tmux/screen.ts";
 
 /** How to follow the sessions that people start in terminals, through the agent's own hooks. */
 export interface HookProfile {
@@ -147,7 +147,7 @@ export interface CallRecord {
 /** The ways to send a prompt or a stop to a terminal. An agent has only those that are dependable. */
 export interface InputRoutes {
   /** For tmux: whether the cursor is in an empty input that takes a prompt. */
-  acceptsPaste?: (screen: TerminalScreen & { x: number; y: number }) => boolean;
+  acceptsPaste?: (screen: ScreenWithCursor) => boolean;
   /** For tmux: those of its own commands that can be pasted, and that a hook then confirms. */
   commands?: OwnCommand[];
   /** The arguments that make the agent's program queue a prompt. */

@@ -19,7 +19,7 @@ import {
   contextOutput,
   decisionOutput,
   hookGroups,
-  toolLabelOf,
+  toolStartOf,
   parseOrThrow,
   ToolEvent,
 } from "./shared/tool-hooks.ts";
@@ -27,7 +27,7 @@ import { lastLines } from "../sessions/transcript.ts";
 import { WAIT_SECONDS } from "../hooks/wire.ts";
 import { readJson } from "../sessions/files.ts";
 import type { TerminalRecord } from "../hooks/records.ts";
-import type { TerminalScreen } from "../tmux/screen.ts";
+import type { ScreenWithCursor } from "../tmux/screen.ts";
 import { requestContentOf, hookOutputOf, SHELL_TOOLS, hasAnswers } from "./claude-requests.ts";
 import { elicitationEndOf, elicitationOf } from "./claude-elicitation.ts";
 import { withoutPasteMarks } from "./claude-sessions.ts";
@@ -154,12 +154,7 @@ export function claudeFolder({ home, env }: UserAccount): string {
   return env.CLAUDE_CONFIG_DIR?.trim() || join(home, ".claude");
 }
 
-function acceptsPaste({
-  lines,
-  unstyled,
-  x,
-  y,
-}: TerminalScreen & { x: number; y: number }): boolean {
+function acceptsPaste({ lines, unstyled, x, y }: ScreenWithCursor): boolean {
   const isBorder = (line = ""): boolean => line.startsWith("─");
   // In its shell mode the line starts with "!", and whatever is pasted would run.
   if (x !== 2 || !/^❯(?:\s|$)/.test(lines[y] ?? "") || !isBorder(lines[y - 1])) return false;
@@ -191,10 +186,8 @@ function signalOf(event: z.infer<typeof Event>, cwd: string): HookSignal | undef
         ? { kind: "command", name: "compact", turn: event.prompt_id, ended }
         : undefined;
     }
-    case "PreToolUse": {
-      const tool = parseOrThrow(ToolEvent, event);
-      return { kind: "tool", call: callOf(tool, subagent), label: toolLabelOf(tool), background };
-    }
+    case "PreToolUse":
+      return toolStartOf(event, background, subagent);
     case "PermissionRequest": {
       const tool = parseOrThrow(ToolEvent, event);
       return {

@@ -16,7 +16,7 @@ import {
   CommonEvent,
   contextOutput,
   hookGroups,
-  toolLabelOf,
+  toolStartOf,
   parseOrThrow,
   permissionOutput,
   ShellInput,
@@ -138,10 +138,8 @@ function signalOf(event: z.infer<typeof Event>, cwd: string): HookSignal | undef
       return background
         ? undefined
         : { kind: "prompted", prompt: event.prompt, turn: event.turn_id };
-    case "PreToolUse": {
-      const tool = parseOrThrow(ToolEvent, event);
-      return { kind: "tool", call: callOf(tool), label: toolLabelOf(tool), background };
-    }
+    case "PreToolUse":
+      return toolStartOf(event, background);
     case "PermissionRequest": {
       const tool = parseOrThrow(ToolEvent, event);
       const answering = { dialog: "hidden", output: permissionOutput } as const;

@@ -6,6 +6,9 @@ export interface TerminalScreen {
   unstyled: string[];
 }
 
+/** `x` and `y` are the cursor's place. */
+export type ScreenWithCursor = TerminalScreen & { x: number; y: number };
+
 // oxlint-disable-next-line no-control-regex
 const STYLE = /\x1b\[([\d;:]*)m/;
 /** A colour's own numbers must not be read as codes. */

@@ -4,7 +4,7 @@ import { parseValue, sortedJson } from "../../../../../protocol/parse.ts";
 import type { Choice } from "../../../../../protocol/request.ts";
 import type { AgentAnswer } from "../../../adapter.ts";
 import { DENY } from "../../content.ts";
-import { denialText, type ToolCall } from "../../hooks/profile.ts";
+import { denialText, type HookSignal, type ToolCall } from "../../hooks/profile.ts";
 
 /** It keeps the fields that only some events have, for the schema of each to read. */
 export const CommonEvent = z.looseObject({
@@ -63,8 +63,11 @@ export function callOf(
   return { id, key: `${caller} ${name} ${command ?? sortedJson(input)}` };
 }
 
-export function toolLabelOf({ tool_name: name, tool_input: input }: ToolEvent): string {
-  return ShellInput.safeParse(input).data?.command ?? name;
+/** For `PreToolUse`. `caller` is as for `callOf`. */
+export function toolStartOf(event: unknown, background: boolean, caller?: string): HookSignal {
+  const tool = parseOrThrow(ToolEvent, event);
+  const label = ShellInput.safeParse(tool.tool_input).data?.command ?? tool.tool_name;
+  return { kind: "tool", call: callOf(tool, caller), label, background };
 }
 
 export function rawCallText({ tool_name: name, tool_input: input }: ToolEvent): string {
