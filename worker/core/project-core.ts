@@ -71,14 +71,16 @@ export interface CoreServices {
   handovers: Handovers;
   offers: Offers;
   queries: Pick<Queries, "models" | "controls">;
-  conversations: Pick<Conversations, "setPresence" | "chooseModel" | "chooseMode" | "usage">;
+  conversations: Pick<Conversations, "setPresence" | "choose" | "usage">;
   diffLinks: Pick<DiffLinks, "create" | "openAsJson" | "removeExpired">;
   targets: Pick<Targets, "list">;
   policyEditor: PolicyEditor;
   rules: Pick<RuleEditor, "list" | "search" | "add" | "remove">;
   allowances: Allowances;
+  autoTurns: Pick<AutoTurns, "count">;
   policyStore: Pick<PolicyStore, "grants">;
   policy: Pick<Policy, "permits" | "auto">;
+  bridges: Pick<Bridges, "summaries">;
   machines: Pick<Machines, "revoke" | "reroute">;
   admission: Admission;
   removal: Removal;
@@ -252,8 +254,10 @@ export function createCore(host: CoreHost): ProjectCore {
     policyEditor,
     rules,
     allowances: new Allowances(requests, ruleStore, rules, autoTurns, transact),
+    autoTurns,
     policyStore,
     policy,
+    bridges,
     machines,
     admission: new Admission(shared, ruleStore, targets, requests, machines, others),
     removal,
@@ -275,7 +279,6 @@ export function createCore(host: CoreHost): ProjectCore {
       throttle,
       host.locate,
     ),
-    bridges,
     budget,
     throttle,
     requestStore,

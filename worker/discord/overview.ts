@@ -1,5 +1,6 @@
 import { clip, head } from "../../protocol/text.ts";
 import { VERSION } from "../../protocol/version.ts";
+import type { BridgeSummary } from "../core/machines/bridges.ts";
 import type { AutoState } from "../core/policy/store.ts";
 import type { ProjectCore } from "../core/project-core.ts";
 import type { OutdatedBridge } from "../core/project/store.ts";
@@ -19,7 +20,7 @@ export interface Overview {
   auto: AutoState;
   /** How many running turns have Auto for this turn. */
   autoTurns: number;
-  bridges: { machine: string; name: string; version: string; problems: string[] }[];
+  bridges: BridgeSummary[];
   /** An undo, commit, merge or push counts as one while it waits for a yes or a result. */
   requests: {
     subject: string;
@@ -51,13 +52,7 @@ export function overviewOf(
     const queues = [outbox, ...otherQueues];
     for (const queue of queues) queue.retryProblems();
 
-    const bridges = core.bridges
-      .online()
-      .flatMap(({ peer: { machine, version, problems } }) =>
-        version === undefined
-          ? []
-          : [{ machine: machine.id, name: machine.name, version, problems }],
-      );
+    const bridges = core.bridges.summaries();
     const titleOf = (id: string): string => clip(core.conversationStore.get(id)?.title ?? "", 50);
     const asked = live
       .filter(({ report, recorded }) => needsAnswer(report) && !recorded)
@@ -90,7 +85,7 @@ export function overviewOf(
       ...queues.flatMap((queue) => queue.problems({ token: settings.DISCORD_BOT_TOKEN, bot })),
       ...(slowdown ? [SLOWED[slowdown]] : []),
     ];
-    const [auto, autoTurns] = [core.policy.auto(), core.policyEditor.turnsOnAuto()];
+    const [auto, autoTurns] = [core.policy.auto(), core.autoTurns.count()];
     return { name, channelId, auto, autoTurns, bridges, requests, problems };
   });
 }

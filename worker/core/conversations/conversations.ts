@@ -1,4 +1,3 @@
-import type { Mode } from "../../../protocol/agent-controls.ts";
 import { DAY_MS, LIMITS, MINUTE_MS } from "../../../protocol/limits.ts";
 import type { AgentRef, ConversationInfo, ConversationRef } from "../../../protocol/request.ts";
 import { keyOf, newId } from "../../ids.ts";
@@ -23,6 +22,8 @@ export type ConversationAddress = { conversation: string } | { thread: string };
 
 /** The conversation is not on record, or its folder can no longer be used. */
 export type Unreachable = { kind: "ended" | "folder_gone" };
+
+type Choice = Pick<Conversation, "model" | "mode">;
 
 /** A sleeping laptop closes no socket, so a machine is checked this often during a turn. */
 const CHECK_MS = 2 * MINUTE_MS;
@@ -117,26 +118,15 @@ export class Conversations extends Feature {
     });
   }
 
-  /** The model goes to the agent with the conversation's next prompt. */
-  chooseModel(
-    address: ConversationAddress,
-    source: string,
-    model: string,
-  ): Unreachable | undefined {
+  /** The choice goes with the next prompt. An undefined mode drops one that has not gone yet. */
+  choose(address: ConversationAddress, source: string, choice: Choice): Unreachable | undefined {
     return this.change(address, (conversation): undefined => {
-      if (this.project.claimInteraction(source)) conversation.model = model;
+      if (this.project.claimInteraction(source)) Object.assign(conversation, choice);
     });
   }
 
   usage(address: ConversationAddress): Conversation["usage"] {
     return this.at(address)?.usage;
-  }
-
-  /** The mode goes with the next prompt. Undefined drops one that has not gone yet. */
-  chooseMode(address: ConversationAddress, source: string, mode?: Mode): Unreachable | undefined {
-    return this.change(address, (conversation): undefined => {
-      if (this.project.claimInteraction(source)) conversation.mode = mode;
-    });
   }
 
   isQuiet({ quiet }: Conversation): boolean {

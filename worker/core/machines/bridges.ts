@@ -33,6 +33,8 @@ export interface Socket {
   close(code: number, reason: string): void;
 }
 
+export type BridgeSummary = { machine: string; name: string; version: string; problems: string[] };
+
 export function readyKey({ workspace, agent }: AgentRef): string {
   return `${workspace}/${agent}`;
 }
@@ -75,6 +77,13 @@ export class Bridges {
     return this.sockets(machine)
       .filter((socket) => Date.now() < silentAt(socket))
       .sort((a, b) => b.peer.connectedAt - a.peer.connectedAt);
+  }
+
+  /** The bridges that are online and have said hello. */
+  summaries(): BridgeSummary[] {
+    return this.online().flatMap(({ peer: { machine, version, problems } }) =>
+      version === undefined ? [] : [{ machine: machine.id, name: machine.name, version, problems }],
+    );
   }
 
   /**

@@ -30,15 +30,6 @@ export class Offers {
     return (await Promise.all(lists)).flat();
   }
 
-  /** A machine with no enabled folder is connected only here. */
-  bridgesOnline(): { machine: string; version: string }[] {
-    return this.bridges
-      .online()
-      .flatMap(({ peer: { machine, version } }) =>
-        version === undefined ? [] : [{ machine: machine.id, version }],
-      );
-  }
-
   /** The caller has checked that an owner asks. */
   enable({ machine, name }: OfferedRepository): Promise<OffersResult> {
     return this.ask(machine, ENABLE_MS, name);

@@ -53,10 +53,6 @@ export class PolicyEditor extends Feature {
     this.transact(() => this.audit.add({ type: "folder", user, machine, folder }));
   }
 
-  turnsOnAuto(): number {
-    return this.autoTurns.count();
-  }
-
   /** `forMs` is null for "until turned off". Turning it off also ends it in single turns. */
   setAuto({ source, user }: Requester, on: boolean, forMs: number | null): AutoResult {
     return this.transact(() => {

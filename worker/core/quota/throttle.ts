@@ -38,14 +38,12 @@ const HELD: Record<Work, SlowdownLevel[]> = {
 
 const DEEPEST_FIRST = ["cards", "turns", "replies", "minute"] as const;
 
-interface SocketState {
-  /** How many frames the bridge has sent that it should have kept back. */
-  unwanted: number;
-}
-
 export class Throttle extends Feature {
-  /** Kept in memory only: by the time the object hibernates, no frame is in flight. */
-  private readonly slowed = new WeakMap<Socket, SocketState>();
+  /**
+   * How many frames each bridge has sent that it should have kept back. Kept in memory only: by the
+   * time the object hibernates, no frame is in flight.
+   */
+  private readonly unwanted = new WeakMap<Socket, number>();
 
   constructor(
     shared: Shared,
@@ -64,20 +62,20 @@ export class Throttle extends Feature {
   /** False if the frame must not be taken. `frame` is unset for one that could not be understood. */
   admit(socket: Socket, frame: UpFrame | undefined): boolean {
     this.budget.countFrame();
-    const state = this.slowed.get(socket) ?? { unwanted: 0 };
     const current = this.budget.slowdown();
     const level = current?.level ?? pausedAt(socket);
     if (level === undefined) {
-      this.slowed.delete(socket);
+      this.unwanted.delete(socket);
       return true;
     }
 
-    this.slowed.set(socket, state);
     const holds = level === "minute" ? "replies" : level;
     const work = frame && this.workOf(socket, frame);
     const held = work !== undefined && HELD[work].includes(holds);
-    if (held || level === "minute" || level === "cards") state.unwanted += 1;
-    if (state.unwanted > MOST_UNWANTED) {
+    const isUnwanted = held || level === "minute" || level === "cards";
+    const unwanted = (this.unwanted.get(socket) ?? 0) + Number(isUnwanted);
+    this.unwanted.set(socket, unwanted);
+    if (unwanted > MOST_UNWANTED) {
       // Even a frame that is refused costs a request.
       socket.close(CLOSE.flooding, "This bridge kept sending while its project was slowed.");
       return false;

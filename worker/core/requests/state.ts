@@ -137,10 +137,7 @@ export function isReminderDue({ reminder }: StoredRequest, now: number): boolean
 }
 
 /** The people who must still have the right to approve, for a decision to go out. */
-export function approversOf(
-  { prompters = [] }: StoredRequest,
-  { by }: Pick<Decision, "by">,
-): Actor[] {
+export function approversOf({ prompters = [] }: StoredRequest, { by }: Decision): Actor[] {
   if (by.kind === "person") return [by];
   return by.kind === "auto" ? prompters : (by.savedBy ?? []);
 }

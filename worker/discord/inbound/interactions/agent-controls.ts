@@ -81,11 +81,8 @@ async function chooseMode(
   if (wanted) {
     // Where no mode can be set, this drops an earlier choice, which would fail every prompt.
     const mode = controls.mode && wanted;
-    const refused = await project.conversations.chooseMode(
-      conversation,
-      interaction.requester.source,
-      mode,
-    );
+    const { source } = interaction.requester;
+    const refused = await project.conversations.choose(conversation, source, { mode });
     if (refused) return privately(resultText(refused));
   }
   if (!controls.mode) {

@@ -46,7 +46,8 @@ export const MACHINE_COMMANDS: SlashCommand[] = [
 async function listMachines(interaction: Interaction, above: string[]): Promise<InteractionReply> {
   const [{ machines, projects, warnings }, offering] = await Promise.all([
     askAllProjects(interaction, (it) => it.overview()),
-    interaction.objects.project(OFFERS.project).offers.bridgesOnline(),
+    // A machine with no enabled folder is connected only here.
+    interaction.objects.project(OFFERS.project).bridges.summaries(),
   ]);
   if (machines.length === 0) {
     return paged(interaction, [...above, "No machine is paired. Run `/pair`."], []);

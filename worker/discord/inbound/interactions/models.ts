@@ -56,7 +56,8 @@ async function chooseModel(interaction: Interaction): Promise<InteractionReply> 
   if (!project || thread === undefined) {
     return privately("Run this in a conversation's thread, or give `/new` a model.");
   }
-  const refused = await project.conversations.chooseModel({ thread }, requester.source, chosen.id);
+  const model = chosen.id;
+  const refused = await project.conversations.choose({ thread }, requester.source, { model });
   if (refused) return privately(resultText(refused));
   return privately(`Your next prompt here switches this conversation to ${code(chosen.label)}.`);
 }

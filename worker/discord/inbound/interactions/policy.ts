@@ -75,10 +75,7 @@ async function setAuto(
   const time = interaction.option("for");
   const mode = interaction.option("mode") ?? (time && "on");
   if (mode === undefined) {
-    const [state, turns] = await Promise.all([
-      project.policy.auto(),
-      project.policyEditor.turnsOnAuto(),
-    ]);
+    const [state, turns] = await Promise.all([project.policy.auto(), project.autoTurns.count()]);
     return privately(lines(autoLine(state), turns > 0 && autoTurnsLine(turns)));
   }
   const span = parseSpan(mode === "on" ? time : "");
