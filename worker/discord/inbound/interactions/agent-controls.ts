@@ -3,7 +3,7 @@ import { Mode } from "../../../../protocol/agent-controls.ts";
 import { code, plain } from "../../render/markdown.ts";
 import { resultText } from "../../render/prompt-result.ts";
 import type { RemoteProject } from "../objects.ts";
-import { inThread, oneOf, OPTION, type SlashCommand } from "./handler.ts";
+import { inThread, oneOf, textOption, type SlashCommand } from "./handler.ts";
 import type { Interaction } from "./interaction.ts";
 import { privately, type InteractionReply, type Suggestion } from "./replies.ts";
 
@@ -17,14 +17,8 @@ export const AGENT_CONTROL_COMMANDS: SlashCommand[] = [
     name: "command",
     description: "Run one of the agent's own commands",
     options: [
-      {
-        type: OPTION.text,
-        name: "name",
-        description: "The command",
-        required: true,
-        autocomplete: true,
-      },
-      { type: OPTION.text, name: "text", description: "What follows its name" },
+      textOption("name", "The command", { required: true, autocomplete: true }),
+      textOption("text", "What follows its name"),
     ],
     need: "both",
     run: inThread(runCommand),
@@ -33,7 +27,7 @@ export const AGENT_CONTROL_COMMANDS: SlashCommand[] = [
   {
     name: "mode",
     description: "Make the agent plan first, or stop planning",
-    options: [{ name: "mode", description: "The mode to use", ...oneOf(...Mode.options) }],
+    options: [oneOf("mode", "The mode to use", Mode.options)],
     // Leaving plan mode does what approving a plan does.
     need: "approve",
     run: inThread(chooseMode),

@@ -12,7 +12,7 @@ import { caveatLines } from "../../render/changes.ts";
 import { encodeControl } from "../../render/custom-id.ts";
 import { code, duration, lines } from "../../render/markdown.ts";
 import { renderDiff } from "../../render/review.ts";
-import { inThread, oneOf, OPTION, type ControlHandler, type SlashCommand } from "./handler.ts";
+import { inThread, oneOf, textOption, type ControlHandler, type SlashCommand } from "./handler.ts";
 import type { Interaction } from "./interaction.ts";
 import { acknowledge, form, privately, type InteractionReply } from "./replies.ts";
 
@@ -45,9 +45,7 @@ export const CHANGE_COMMANDS: SlashCommand[] = [
   {
     name: "diff",
     description: "Show what changed",
-    options: [
-      { ...oneOf(...DiffScope.options), name: "scope", description: "By default, the latest turn" },
-    ],
+    options: [oneOf("scope", "By default, the latest turn", DiffScope.options)],
     need: "member",
     mayDefer: true,
     run: inThread(async (interaction, project, conversation) => {
@@ -62,14 +60,7 @@ export const CHANGE_COMMANDS: SlashCommand[] = [
   actionCommand("redo", "Bring back what was undone"),
   {
     ...actionCommand("commit", "Commit this conversation's files"),
-    options: [
-      {
-        type: OPTION.text,
-        name: "message",
-        description: "The commit message",
-        max_length: LIMITS.promptChars,
-      },
-    ],
+    options: [textOption("message", "The commit message", { max_length: LIMITS.promptChars })],
   },
   actionCommand("merge", "Merge this branch into its base"),
   actionCommand("pr", "Push this branch, and open a pull request"),

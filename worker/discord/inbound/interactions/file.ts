@@ -1,20 +1,17 @@
 import { LIMITS } from "../../../../protocol/limits.ts";
 import { whyNot } from "./changes.ts";
-import { inThread, OPTION, type SlashCommand } from "./handler.ts";
+import { inThread, textOption, type SlashCommand } from "./handler.ts";
 import { privately } from "./replies.ts";
 
 export const FILE_COMMAND: SlashCommand = {
   name: "file",
   description: "Post a file from the workspace",
   options: [
-    {
-      type: OPTION.text,
-      name: "path",
-      description: "Its path, or any part of its name to search",
+    textOption("path", "Its path, or any part of its name to search", {
       required: true,
       autocomplete: true,
       max_length: LIMITS.fieldChars,
-    },
+    }),
   ],
   // Whoever may prompt can have the agent read any file. The right to approve shows only what cards do.
   need: "prompt",

@@ -5,16 +5,13 @@ import type { ListedTarget } from "../../../core/machines/targets.ts";
 import { keyOf } from "../../../ids.ts";
 import { code, plain } from "../../render/markdown.ts";
 import { allTargets, targetsAt } from "./all-projects.ts";
-import { OPTION } from "./handler.ts";
+import { textOption } from "./handler.ts";
 import type { Interaction } from "./interaction.ts";
 import type { Suggestion } from "./replies.ts";
 
-export const FOLDER_OPTION = {
-  type: OPTION.text,
-  name: "folder",
-  description: "The folder or repository to work in",
+export const FOLDER_OPTION = textOption("folder", "The folder or repository to work in", {
   autocomplete: true,
-} as const;
+});
 
 /** A bridge's status and its answer come on two sockets, so the status may be a moment behind. */
 const STATUS_WAITS_MS = [0, 100, 400, 1500];

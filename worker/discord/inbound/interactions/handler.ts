@@ -12,6 +12,9 @@ type Handler<Given extends unknown[] = []> = (
   ...given: Given
 ) => InteractionReply | Promise<InteractionReply>;
 
+type TextOption = Extract<APIApplicationCommandOption, { type: typeof OPTION.text }>;
+type TextSettings = Pick<TextOption, "required" | "autocomplete" | "max_length">;
+
 export interface SlashCommand {
   name: string;
   description: string;
@@ -43,8 +46,13 @@ export const OPTION = {
   file: 11,
 } as const;
 
-export function oneOf(...values: string[]): { type: 3; choices: Suggestion[] } {
-  return { type: OPTION.text, choices: values.map((value) => ({ name: value, value })) };
+export function textOption(name: string, description: string, more?: TextSettings): TextOption {
+  return { type: OPTION.text, name, description, ...more };
+}
+
+export function oneOf(name: string, description: string, values: string[]): TextOption {
+  const choices = values.map((value) => ({ name: value, value }));
+  return { type: OPTION.text, name, description, choices };
 }
 
 /** For a command that needs a project. There is no default one. */

@@ -4,19 +4,14 @@ import { code, codeInBold, lines, plain } from "../../render/markdown.ts";
 import { resultText } from "../../render/prompt-result.ts";
 import { quotaRow, usageRows } from "../../render/usage.ts";
 import { targetsAt } from "./all-projects.ts";
-import { OPTION, type SlashCommand } from "./handler.ts";
+import { textOption, type SlashCommand } from "./handler.ts";
 import type { Interaction } from "./interaction.ts";
 import { paged } from "./pages.ts";
 import { privately, type InteractionReply, type Suggestion } from "./replies.ts";
 
 type Listing = { models: Model[]; machine: string } | { refusal: InteractionReply };
 
-export const MODEL_OPTION = {
-  type: OPTION.text,
-  name: "model",
-  description: "The model to use",
-  autocomplete: true,
-} as const;
+export const MODEL_OPTION = textOption("model", "The model to use", { autocomplete: true });
 
 export const MODEL_COMMANDS: SlashCommand[] = [
   {

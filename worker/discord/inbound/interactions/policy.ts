@@ -5,7 +5,7 @@ import { lines, mention } from "../../render/markdown.ts";
 import { autoLine, autoTurnsLine, grantLine } from "../../render/policy.ts";
 import type { RemoteProject } from "../objects.ts";
 import { parseSpan } from "../time-span.ts";
-import { inProject, oneOf, OPTION, type SlashCommand } from "./handler.ts";
+import { inProject, oneOf, OPTION, textOption, type SlashCommand } from "./handler.ts";
 import type { Interaction } from "./interaction.ts";
 import { paged } from "./pages.ts";
 import { privately, type InteractionReply } from "./replies.ts";
@@ -19,12 +19,8 @@ export const POLICY_COMMANDS: SlashCommand[] = [
     name: "auto",
     description: "Allow this project's ordinary requests without asking, for a while",
     options: [
-      { ...oneOf("on", "off"), name: "mode", description: "Leave it out to see which it is" },
-      {
-        type: OPTION.text,
-        name: "for",
-        description: "Such as 30m, 8h or forever. One hour unless told",
-      },
+      oneOf("mode", "Leave it out to see which it is", ["on", "off"]),
+      textOption("for", "Such as 30m, 8h or forever. One hour unless told"),
     ],
     need: "owner",
     run: inProject(setAuto),
@@ -36,11 +32,7 @@ export const POLICY_COMMANDS: SlashCommand[] = [
     options: [
       { type: OPTION.user, name: "user", description: "A person" },
       { type: OPTION.role, name: "role", description: "Everyone who has this role" },
-      {
-        ...oneOf("approve", "prompt", "both", "nothing"),
-        name: "may",
-        description: "What they may do",
-      },
+      oneOf("may", "What they may do", ["approve", "prompt", "both", "nothing"]),
     ],
     need: "owner",
     run: inProject(setAccess),
@@ -49,7 +41,7 @@ export const POLICY_COMMANDS: SlashCommand[] = [
     name: "audit",
     description: "See who or what decided each request in this project",
     options: [
-      { ...oneOf("json", "csv"), name: "export", description: "Get it as a file" },
+      oneOf("export", "Get it as a file", ["json", "csv"]),
       {
         type: OPTION.integer,
         name: "before",

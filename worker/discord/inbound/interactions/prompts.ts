@@ -18,21 +18,28 @@ import {
   suggestFolders,
   unclearFolder,
 } from "./folders.ts";
-import { inThread, oneOf, OPTION, type ControlHandler, type SlashCommand } from "./handler.ts";
+import {
+  inThread,
+  oneOf,
+  OPTION,
+  textOption,
+  type ControlHandler,
+  type SlashCommand,
+} from "./handler.ts";
 import { TYPE, type Interaction } from "./interaction.ts";
 import { MODEL_OPTION, suggestModels } from "./models.ts";
 import { paged } from "./pages.ts";
 import { acknowledge, form, privately, type InteractionReply, type Suggestion } from "./replies.ts";
 
-const PROMPT = { type: OPTION.text, name: "prompt", description: "What the agent should do" };
+const PROMPT = textOption("prompt", "What the agent should do");
 const FILE = { type: OPTION.file, name: "file", description: "Any file, such as a screenshot" };
-const AGENT = { type: OPTION.text, name: "agent", description: "The agent to use" };
+const AGENT = textOption("agent", "The agent to use", { autocomplete: true });
 const WORKTREE = {
   type: OPTION.boolean,
   name: "worktree",
   description: "Give it a checkout and a branch of its own",
 };
-const MODE = { name: "mode", description: "Have it plan before it acts", ...oneOf("plan") };
+const MODE = oneOf("mode", "Have it plan before it acts", ["plan"]);
 const PROMPT_FORM = { label: "What should the agent do?", maxChars: LIMITS.promptChars };
 
 export const PROMPT_COMMANDS: SlashCommand[] = [
@@ -50,15 +57,7 @@ export const PROMPT_COMMANDS: SlashCommand[] = [
   {
     name: "new",
     description: "Start a conversation",
-    options: [
-      PROMPT,
-      { ...AGENT, autocomplete: true },
-      MODEL_OPTION,
-      FILE,
-      WORKTREE,
-      MODE,
-      FOLDER_OPTION,
-    ],
+    options: [PROMPT, AGENT, MODEL_OPTION, FILE, WORKTREE, MODE, FOLDER_OPTION],
     need: "prompt",
     // Enabling a repository takes a while. Without a prompt the reply is a form, which cannot wait.
     mayDefer: (interaction) =>

@@ -7,7 +7,7 @@ import type { Menu } from "../../api/message.ts";
 import { count, lines, plain } from "../../render/markdown.ts";
 import { listedRuleLine, risksText, ruleLine, rulesText } from "../../render/policy.ts";
 import type { RemoteProject } from "../objects.ts";
-import { inProject, oneOf, OPTION, type SlashCommand } from "./handler.ts";
+import { inProject, oneOf, OPTION, textOption, type SlashCommand } from "./handler.ts";
 import type { Interaction } from "./interaction.ts";
 import { askedRow, paged } from "./pages.ts";
 import { privately, type InteractionReply, type Suggestion } from "./replies.ts";
@@ -16,7 +16,6 @@ export const REPEATED = "That was done already.";
 const ORDER =
   "-# Deny comes first, then ask and the seat belt, then allow. Rules see only what the agent asks about.";
 const NO_RULES = "No rules yet. Use `/rules add`, or **Always allow** on a card.";
-const PATTERN = { type: OPTION.text, name: "pattern", required: true };
 const RULES_ON_PAGE = 15;
 /** Discord's limits for a list of suggestions, and for each name in it or in a menu. */
 const MAX_SUGGESTIONS = 25;
@@ -31,12 +30,11 @@ export const RULES_COMMAND: SlashCommand = {
       name: "add",
       description: "Add a rule",
       options: [
-        {
-          ...PATTERN,
-          description: "Exact words, or with * at the end: npm test, git log *, src/*",
-        },
-        { ...oneOf("allow", "ask", "deny"), name: "effect", description: "Allow unless told" },
-        { ...oneOf("command", "read", "write"), name: "for", description: "A command unless told" },
+        textOption("pattern", "Exact words, or with * at the end: npm test, git log *, src/*", {
+          required: true,
+        }),
+        oneOf("effect", "Allow unless told", ["allow", "ask", "deny"]),
+        oneOf("for", "A command unless told", ["command", "read", "write"]),
       ],
     },
     { type: OPTION.subcommand, name: "list", description: "List the rules" },
@@ -44,7 +42,9 @@ export const RULES_COMMAND: SlashCommand = {
       type: OPTION.subcommand,
       name: "remove",
       description: "Remove a rule",
-      options: [{ ...PATTERN, description: "The rule's pattern", autocomplete: true }],
+      options: [
+        textOption("pattern", "The rule's pattern", { required: true, autocomplete: true }),
+      ],
     },
   ],
   need: "owner",
