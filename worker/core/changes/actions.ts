@@ -5,6 +5,7 @@ import type { ActionPreview, CheckoutAction, CheckoutResult } from "../../../pro
 import { LIMITS, SECOND_MS } from "../../../protocol/limits.ts";
 import { newId } from "../../ids.ts";
 import type { CommandQueue } from "../commands/queue.ts";
+import { promptFrom } from "../commands/store.ts";
 import type { ConversationAddress, Conversations } from "../conversations/conversations.ts";
 import { refOf, runningTurn, type Conversation } from "../conversations/store.ts";
 import { Feature, type Shared } from "../feature.ts";
@@ -18,7 +19,8 @@ import { turnByKey } from "./turns.ts";
 
 export type ActionResult =
   | Unavailable
-  | { kind: "taken" | "unknown" | "not_open" | "reworded" }
+  | { kind: "taken" }
+  | { kind: "unknown" | "not_open" | "reworded" }
   | { kind: "turn_running" | "action_running" | "queue_full" };
 
 type Wanted = Pick<StoredAction, "kind" | "message" | "coversLaterTurns"> & { turn?: string };
@@ -129,7 +131,7 @@ export class Actions extends Feature {
   }
 
   /** Prompts the agent to resolve a merge's conflict, once. */
-  handOver(id: string, { source, user, roles }: Requester): ActionResult {
+  handOver(id: string, by: Requester): ActionResult {
     const action = this.store.get(id);
     const state = action?.state;
     if (!action || state?.name !== "ended" || state.outcome.result !== "conflict") {
@@ -137,9 +139,8 @@ export class Actions extends Feature {
     }
     if (state.handedOver) return TAKEN;
     return this.conversations.change(action, (conversation): ActionResult => {
-      this.rights.noteRoles({ user, roles });
-      const text = conflictPrompt(action.preview, state.outcome);
-      const prompt = { source, by: user, roles, text, files: [], typed: false };
+      this.rights.noteRoles(by);
+      const prompt = promptFrom(by, conflictPrompt(action.preview, state.outcome));
       if (!this.commands.addPrompt(conversation, prompt)) return { kind: "queue_full" };
       this.tracker.save({ ...action, state: { ...state, handedOver: true } });
       return TAKEN;

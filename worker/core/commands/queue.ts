@@ -18,6 +18,7 @@ import {
   awaitsEcho,
   awaitsSequel,
   newReread,
+  promptFrom,
   requestersOf,
   isPending,
   isCancellable,
@@ -80,14 +81,10 @@ export class CommandQueue extends Feature {
 
   /** A full queue takes it too, since its denial has been given. */
   addReason(conversation: Conversation, decision: string, by: Actor, reason: string): void {
-    const prompt = { source: `reason-${decision}`, by: by.user, roles: by.roles, typed: false };
-    const content = { text: `I denied your request: ${reason}`, files: [] };
-    this.add(
-      conversation,
-      prompt.source,
-      { ...prompt, ...content, kind: "prompt", acceptEdits: false, isReason: true },
-      { behind: runningTurn(conversation)?.id },
-    );
+    const source = `reason-${decision}`;
+    const prompt = promptFrom({ ...by, source }, `I denied your request: ${reason}`);
+    const order = { ...prompt, kind: "prompt", acceptEdits: false, isReason: true } as const;
+    this.add(conversation, source, order, { behind: runningTurn(conversation)?.id });
   }
 
   addStop(conversation: Conversation, source: string, by: string, turn: string): void {

@@ -3,7 +3,7 @@ import { CommandUse, Mode } from "../../../protocol/agent-controls.ts";
 import { CommandResult } from "../../../protocol/conversation.ts";
 import { document, DocumentStore } from "../../database.ts";
 import { newId } from "../../ids.ts";
-import { Actor } from "../policy/access.ts";
+import { Actor, type Requester } from "../policy/access.ts";
 import { CleanupSchedule } from "../project/history.ts";
 
 /** What someone wants to tell an agent. */
@@ -31,6 +31,10 @@ export const Prompt = z.object({
   worktree: z.boolean().optional(),
 });
 export type Prompt = z.infer<typeof Prompt>;
+
+export function promptFrom({ source, user, roles }: Requester, text: string): Prompt {
+  return { source, by: user, roles, text, files: [], typed: false };
+}
 
 export function senderOf({ by, roles = [] }: Prompt): Actor {
   return { user: by, roles };

@@ -80,16 +80,8 @@ export class TypedPrompts extends Feature {
       if (command?.order.kind !== "prompt" || !command.offer || !isCancellable(command))
         return false;
       if (edits !== (command.edits ?? 0) || command.reread) return false;
-      const { request, revision, choice } = command.offer;
       const text = answerText(command.order, command.offer);
-      const result = this.requests.click({
-        ...by,
-        verb: "choose",
-        request,
-        revision,
-        choice,
-        text,
-      });
+      const result = this.requests.click({ ...by, ...command.offer, verb: "choose", text });
       if (result.kind === "taken") this.queue.change(command, { state: "answered" });
       return result.kind === "taken";
     });

@@ -1,6 +1,7 @@
 import { LIMITS, MINUTE_MS, SECOND_MS } from "../../../protocol/limits.ts";
 import { keyOf } from "../../ids.ts";
 import type { PromptResult, Prompts } from "../commands/prompts.ts";
+import { promptFrom } from "../commands/store.ts";
 import type { TypedPrompts } from "../commands/typed-prompts.ts";
 import type { Conversations } from "../conversations/conversations.ts";
 import { Feature, type Shared } from "../feature.ts";
@@ -63,17 +64,9 @@ export class VoiceNotes extends Feature {
       const note = this.openNote(id);
       if (!note) return { kind: "not_open" };
       if (note.state.revision !== revision) return { kind: "edited_since" };
-      const { user, roles } = by;
       const { conversation, reply } = note;
-      const prompt = {
-        source: `voice-${id}`,
-        by: user,
-        roles,
-        text: note.state.text,
-        quoted: reply?.quoted,
-        files: reply?.files ?? [],
-        typed: false,
-      };
+      const spoken = promptFrom({ ...by, source: `voice-${id}` }, note.state.text);
+      const prompt = { ...spoken, quoted: reply?.quoted, files: reply?.files ?? [] };
       // Send says nothing of a card, so the receipt only offers the text as an answer.
       const typing = { at: Date.now(), aside: false, replyTo: reply?.to, current: false, lagMs: 0 };
       const result =
@@ -81,7 +74,7 @@ export class VoiceNotes extends Feature {
           ? this.prompts.start(target, prompt, by)
           : this.typedPrompts.take({ conversation }, prompt, typing);
       if (result.kind === "taken" || result.kind === "started")
-        this.save({ ...note, state: { name: "sent", by: user } });
+        this.save({ ...note, state: { name: "sent", by: by.user } });
       return result;
     });
   }

@@ -1,5 +1,6 @@
 // A conversation's mode, and its agent's own commands.
 import { Mode } from "../../../../protocol/agent-controls.ts";
+import { promptFrom } from "../../../core/commands/store.ts";
 import { code, plain } from "../../render/markdown.ts";
 import { resultText } from "../../render/prompt-result.ts";
 import type { RemoteProject } from "../objects.ts";
@@ -39,11 +40,10 @@ async function runCommand(
   project: RemoteProject,
   conversation: { thread: string },
 ): Promise<InteractionReply> {
-  const { source, user: by, roles } = interaction.requester;
   const name = interaction.option("name")?.replace(/^\//, "");
   if (!name) return privately("Nothing was sent: the name was blank.");
   const text = `/${name} ${interaction.option("text") ?? ""}`.trim();
-  const prompt = { source, by, roles, text, files: [], typed: false };
+  const prompt = promptFrom(interaction.requester, text);
   const result = await project.prompts.send(conversation, { ...prompt, commandUse: "required" });
   return privately(resultText(result));
 }

@@ -155,8 +155,7 @@ function onTurn(kind: CheckoutAction): ControlHandler {
 
 function reply(interaction: Interaction, result: ActionResult): InteractionReply {
   if (result.kind === "taken") return acknowledge(interaction, "-# Its card is in the thread.");
-  const why = result.kind === "problem" ? code(result.problem, 410) : WHY_NOT[result.kind];
-  return privately(`Nothing was done: ${why}`);
+  return privately(`Nothing was done: ${whyNot(result)}`);
 }
 
 function noDiff(result: MissingDiff): InteractionReply {
@@ -166,7 +165,7 @@ function noDiff(result: MissingDiff): InteractionReply {
   return privately(`No diff: ${whyNot(result)}`);
 }
 
-export function whyNot(result: Unavailable): string {
+export function whyNot(result: Unavailable | { kind: keyof typeof WHY_NOT }): string {
   return result.kind === "problem" ? code(result.problem, 410) : WHY_NOT[result.kind];
 }
 

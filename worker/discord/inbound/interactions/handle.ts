@@ -72,14 +72,9 @@ function routeOf(interaction: Interaction): Route {
   const { data } = payload;
   const control = "custom_id" in data && decodeControl(data.custom_id, values?.[0]);
   if (control) {
-    const { need, mayDefer, run } = CONTROL_HANDLERS[control.verb];
+    const { run, ...handler } = CONTROL_HANDLERS[control.verb];
     const { project } = control;
-    return {
-      need,
-      project,
-      mayDefer,
-      run: () => run(interaction, objects.project(project), control),
-    };
+    return { ...handler, project, run: () => run(interaction, objects.project(project), control) };
   }
   const command = COMMAND_HANDLERS.find(({ name }) => name === interaction.command);
   const need = command?.need ?? "owner";

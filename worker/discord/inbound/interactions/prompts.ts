@@ -3,7 +3,7 @@ import { Mode } from "../../../../protocol/agent-controls.ts";
 import { LIMITS } from "../../../../protocol/limits.ts";
 import { head } from "../../../../protocol/text.ts";
 import type { PromptResult, ReceiptVerb } from "../../../core/commands/prompts.ts";
-import type { Prompt } from "../../../core/commands/store.ts";
+import { promptFrom, type Prompt } from "../../../core/commands/store.ts";
 import { withAgent, type ListedTarget } from "../../../core/machines/targets.ts";
 import { encodeControl } from "../../render/custom-id.ts";
 import { code, plain } from "../../render/markdown.ts";
@@ -116,11 +116,8 @@ export const PROMPT_CONTROLS = {
   now: {
     need: "prompt",
     async run(interaction, project, control) {
-      const kind = await project.prompts.sendNow(
-        control.target,
-        control.choice,
-        interaction.requester,
-      );
+      const { target, choice: turn } = control;
+      const kind = await project.prompts.sendNow(target, turn, interaction.requester);
       if (kind === "turn_ended")
         return privately(`${resultText({ kind })} The prompt is still queued.`);
       return replyTo(interaction, control, { kind });
@@ -199,13 +196,12 @@ function promptOf(
   interaction: Interaction,
   start?: Pick<Prompt, "worktree" | "mode">,
 ): Prompt | undefined {
-  const { source, user, roles } = interaction.requester;
   const { data } = interaction.payload;
   const text = interaction.option("prompt") ?? interaction.formText ?? "";
   const files = "resolved" in data ? Object.values(data.resolved.attachments) : [];
   if (text === "" && files.length === 0) return undefined;
   const model = interaction.option("model");
-  return { source, by: user, roles, text, files, typed: false, model, ...start };
+  return { ...promptFrom(interaction.requester, text), files, model, ...start };
 }
 
 export function replyToPrompt(interaction: Interaction, result: PromptResult): InteractionReply {
