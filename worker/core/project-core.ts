@@ -1,4 +1,5 @@
 import type { Database, Transact } from "../database.ts";
+import type { Settings } from "../settings.ts";
 import { Audit } from "./audit/audit.ts";
 import { AuditStore } from "./audit/store.ts";
 import { Actions } from "./changes/actions.ts";
@@ -47,8 +48,7 @@ import { VoiceNotes, type Transcribe } from "./voice/voice-notes.ts";
 export interface CoreHost {
   db: Database;
   project: ProjectStore;
-  owners: string[];
-  dailyQuota: number;
+  settings: Pick<Settings, "OWNER_IDS" | "DAILY_QUOTA">;
   sockets: (machine?: string) => Socket[];
   others: OtherProjects;
   publisher: Publisher;
@@ -131,8 +131,8 @@ export function createCore(host: CoreHost): ProjectCore {
   const bridges = new Bridges(host.sockets);
   const shared = { project, transact, bridges, publisher };
   const targets = new Targets(db, project, bridges);
-  const budget = new Budget(db, host.dailyQuota);
-  const policy = new Policy(policyStore, ruleStore, commandStore, host.owners);
+  const budget = new Budget(db, host.settings.DAILY_QUOTA);
+  const policy = new Policy(policyStore, ruleStore, commandStore, host.settings.OWNER_IDS);
   const rights = new Rights(policy, host.roleLookups);
   const conversations = new Conversations(shared, conversationStore, requestStore, targets);
   const commands = new CommandQueue(

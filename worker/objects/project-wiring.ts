@@ -60,22 +60,10 @@ export function wireProject(platform: Platform): WiredProject {
       for (const grant of core.policyStore.grants()) channelTasks.setViewer(channel, grant);
     },
   );
-  const rereads = new MessageRereads(settings.DISCORD_GUILD_ID, () => core);
-  const voiceNotes = {
-    nextDue: () => core.voiceNotes.nextDue(),
-    step: () => core.voiceNotes.step(),
-  };
-  const drainer: Drainer = new Drainer(
-    outbox,
-    { voiceNotes, rereads, roleLookups, channelTasks },
-    sender,
-  );
   const core: ProjectCore = createCore({
     ...platform,
     db,
     project,
-    owners: settings.OWNER_IDS,
-    dailyQuota: settings.DAILY_QUOTA,
     publisher: discordPublisher(project, outbox, sender, channelTasks, settings),
     roleLookups,
     locate: (machine, workspaces) => linksFor(core, outbox, machine, workspaces),
@@ -84,6 +72,9 @@ export function wireProject(platform: Platform): WiredProject {
       platform.onCommit();
     },
   });
+  const rereads = new MessageRereads(settings.DISCORD_GUILD_ID, core);
+  const queues = { voiceNotes: core.voiceNotes, rereads, roleLookups, channelTasks };
+  const drainer = new Drainer(outbox, queues, sender);
   const services: ProjectServices = {
     ...core.services,
     overview: (origin) => overviewOf(core, outbox, [channelTasks, roleLookups], settings, origin),

@@ -6,7 +6,7 @@ import { ConnectQuery, FolderIdentity, type Moved } from "../../protocol/routes.
 import { throughGate } from "../discord/api/rate-gate.ts";
 import { discordRest } from "../discord/api/rest.ts";
 import { TypedMessages } from "../discord/inbound/typed/typed-messages.ts";
-import type { InboundMessage, InboundResult } from "../discord/inbound/typed/message.ts";
+import type { Delivery, InboundResult } from "../discord/inbound/typed/message.ts";
 import { LINGER_MS } from "../discord/outbox/drainer.ts";
 import type { Env } from "../env.ts";
 import { log } from "../log.ts";
@@ -124,18 +124,10 @@ export class Project extends DurableObject<Env> {
   }
 
   /** The alarm does the posting. A post calls the Reader, and a chain of calls may be only 16 deep. */
-  async takeTyped(
-    page: InboundMessage[],
-    changed: string[],
-    explained: boolean,
-  ): Promise<InboundResult> {
+  async takeTyped(...delivery: Delivery): Promise<InboundResult> {
     const { core, outbox } = this.wired;
     try {
-      return await new TypedMessages(core, outbox, directoryOf(this.env)).take(
-        page,
-        changed,
-        explained,
-      );
+      return await new TypedMessages(core, outbox, directoryOf(this.env)).take(...delivery);
     } finally {
       core.budget.count("requests");
       this.ctx.waitUntil(this.charge());

@@ -46,17 +46,20 @@ export interface Ending {
   next: "resume" | "identify" | "stop";
 }
 
-export interface ConnectionListener {
+export interface GatewayListener {
+  dispatch(name: string, data: unknown): void;
+  /** Events may have been missed: a session has begun or ended, or has skipped one. */
+  gap(): void;
+  /** A socket's event may have brought work forward. */
+  changed(): void;
+}
+
+interface ConnectionListener extends GatewayListener {
   /** Called before an identify is sent. */
   identifying(): void;
   /** The session has begun, or has been resumed. */
   ready(): void;
-  dispatch(name: string, data: unknown): void;
-  /** The sequence numbers show that an event was missed. */
-  skipped(): void;
   ended(ending: Ending): void;
-  /** `beatAt` has changed, or any of the above was called. */
-  changed(): void;
 }
 
 /** Speaks the Gateway's protocol on one socket. It has no timer: its owner calls `beat`. */
@@ -153,7 +156,7 @@ export class GatewayConnection {
       const { session_id: id, resume_gateway_url: url } = Ready.parse(data);
       this.session = { id, url, sequence };
     } else if (this.session && sequence > this.session.sequence) {
-      if (sequence > this.session.sequence + 1) this.listener.skipped();
+      if (sequence > this.session.sequence + 1) this.listener.gap();
       this.session = { ...this.session, sequence };
     }
     if (name !== "READY" && name !== "RESUMED") return this.listener.dispatch(name, data);

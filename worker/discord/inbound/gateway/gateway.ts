@@ -6,7 +6,7 @@ import type { Settings } from "../../../settings.ts";
 import { reasonOf, type Rest } from "../../api/rest.ts";
 import type { GatewayStatus } from "../typed/status.ts";
 import { GATEWAY_LIMITS, reasonToRest, spentToday, type Activity } from "./budget.ts";
-import { GatewayConnection, type Ending } from "./connection.ts";
+import { GatewayConnection, type Ending, type GatewayListener } from "./connection.ts";
 import { openGatewaySocket, upgradeUrl } from "./socket.ts";
 import type { GatewayStore } from "./store.ts";
 
@@ -27,14 +27,6 @@ const GatewayBot = z.object({
   url: z.string(),
   session_start_limit: z.object({ remaining: z.number() }),
 });
-
-export interface GatewayListener {
-  dispatch(name: string, data: unknown): void;
-  /** Events may have been missed: a session has begun or ended, or has skipped one. */
-  gap(): void;
-  /** A socket's event may have brought work forward. */
-  changed(): void;
-}
 
 /**
  * Holds a connection to Discord's Gateway while there is activity and budget. Each attempt, each
@@ -123,6 +115,7 @@ export class Gateway {
 
     this.connectedAt = Date.now();
     this.connection = new GatewayConnection(socket, settings.DISCORD_BOT_TOKEN, session, {
+      ...listener,
       identifying: () => {
         const spent = spentToday(store.state);
         const identifies = spent.identifies + 1;
@@ -132,10 +125,7 @@ export class Gateway {
         store.update({ session: this.connection?.session ?? null, failure: null });
         listener.gap();
       },
-      dispatch: (name, data) => listener.dispatch(name, data),
-      skipped: () => listener.gap(),
       ended: (ending) => this.ended(ending),
-      changed: () => listener.changed(),
     });
   }
 

@@ -1,4 +1,4 @@
-import type { InboundMessage, InboundResult } from "./message.ts";
+import type { Delivery, InboundMessage, InboundResult } from "./message.ts";
 import type { PollStore } from "./store.ts";
 
 /** A project's new messages, and where its cursors go once it has taken them. */
@@ -9,12 +9,7 @@ export interface Batch {
   cursors: { channel: string; last: bigint }[];
 }
 
-export type Deliver = (
-  project: string,
-  page: InboundMessage[],
-  changed: string[],
-  explained: boolean,
-) => Promise<InboundResult>;
+export type Deliver = (project: string, ...delivery: Delivery) => Promise<InboundResult>;
 
 /**
  * The one way from Discord to a project, for a message that was polled and one that the Gateway
@@ -66,12 +61,8 @@ export class HandOver {
       .map((each) => (changed.includes(each.message.id) ? { ...each, current: false } : each))
       .sort((a, b) => Number(BigInt(a.message.id) - BigInt(b.message.id)));
     if (page.length + changed.length > 0) {
-      const { active, explained } = await this.deliver(
-        project,
-        page,
-        changed,
-        store.state.explained,
-      );
+      const delivery: Delivery = [page, changed, store.state.explained];
+      const { active, explained } = await this.deliver(project, ...delivery);
       if (active) {
         this.typedAt = Date.now();
         store.noteActivity("person");

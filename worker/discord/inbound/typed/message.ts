@@ -56,6 +56,9 @@ export interface InboundMessage {
   current: boolean;
 }
 
+/** `changed` names the messages that were edited or deleted. `explained` is as in the result. */
+export type Delivery = [page: InboundMessage[], changed: string[], explained: boolean];
+
 /** What a project answers when it has taken a page of messages. */
 export interface InboundResult {
   /** Someone who may act has typed, and may type again. */

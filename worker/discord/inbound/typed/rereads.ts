@@ -18,17 +18,17 @@ export class MessageRereads {
 
   constructor(
     guild: string,
-    private readonly core: () => Pick<ProjectCore, "commandStore" | "typedPrompts">,
+    private readonly core: Pick<ProjectCore, "commandStore" | "typedPrompts">,
   ) {
     this.names = new NameCache(guild);
   }
 
   nextDue(): number {
-    return this.core().commandStore.nextReread()?.reread?.at ?? Infinity;
+    return this.core.commandStore.nextReread()?.reread?.at ?? Infinity;
   }
 
   async step(rest: Rest): Promise<void> {
-    const { commandStore, typedPrompts } = this.core();
+    const { commandStore, typedPrompts } = this.core;
     const command = commandStore.nextReread();
     if (command?.order.kind !== "prompt" || !command.order.messages) return;
     const result = await this.read(command.order.messages, rest);

@@ -12,7 +12,13 @@ import { renderTargetPicker } from "../../render/target-picker.ts";
 import type { Objects } from "../objects.ts";
 import { KEYWORDS } from "./keywords.ts";
 import { isAside, promptContentOf } from "./meaning.ts";
-import { isWithheld, recordingIn, type InboundMessage, type InboundResult } from "./message.ts";
+import {
+  isWithheld,
+  recordingIn,
+  type Delivery,
+  type InboundMessage,
+  type InboundResult,
+} from "./message.ts";
 
 const NO_INTENT =
   "I cannot read typed messages. In Discord's developer portal, turn on **Bot → Message Content Intent**. Until then, use `/ask` or the Reply button.";
@@ -30,12 +36,7 @@ export class TypedMessages {
     private readonly directory: Objects["directory"],
   ) {}
 
-  /** `changed` names the messages that were edited or deleted. */
-  async take(
-    page: InboundMessage[],
-    changed: string[],
-    explained: boolean,
-  ): Promise<InboundResult> {
+  async take(...[page, changed, explained]: Delivery): Promise<InboundResult> {
     const result = { active: false, explained };
     if (changed.length > 0) this.core.typedPrompts.noteChanged(changed);
     for (const inbound of page) {
