@@ -13,13 +13,8 @@ export function parseValue<T>(schema: z.ZodType<T>, value: unknown): Parsed<T> {
 }
 
 export function parseJson<T>(schema: z.ZodType<T>, text: string): Parsed<T> {
-  let value: unknown;
-  try {
-    value = JSON.parse(text);
-  } catch {
-    return { ok: false, problem: "not valid JSON" };
-  }
-  return parseValue(schema, value);
+  const value = orUndefined((): unknown => JSON.parse(text));
+  return value === undefined ? { ok: false, problem: "not valid JSON" } : parseValue(schema, value);
 }
 
 export function sortedJson(root: unknown): string {

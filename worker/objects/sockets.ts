@@ -1,5 +1,6 @@
 import type { DownFrame } from "../../protocol/frames.ts";
 import { HEARTBEAT } from "../../protocol/limits.ts";
+import { orUndefined } from "../../protocol/parse.ts";
 import { Peer, type Machine, type Socket } from "../core/machines/bridges.ts";
 
 /** The platform's hibernating WebSockets, as the core sees them. */
@@ -53,19 +54,12 @@ class Hibernating implements Socket {
     this.attached = peer;
   }
 
+  /** Whatever a closed socket missed is sent again after its bridge's next hello. */
   send(frame: DownFrame): void {
-    unlessClosed(() => this.ws.send(JSON.stringify(frame)));
+    orUndefined(() => this.ws.send(JSON.stringify(frame)));
   }
 
   close(code: number, reason: string): void {
-    unlessClosed(() => this.ws.close(code, reason));
-  }
-}
-
-function unlessClosed(use: () => void): void {
-  try {
-    use();
-  } catch {
-    // Whatever a closed socket missed is sent again after its bridge's next hello.
+    orUndefined(() => this.ws.close(code, reason));
   }
 }

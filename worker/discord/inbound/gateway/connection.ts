@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { SECOND_MS } from "../../../../protocol/limits.ts";
-import { messageOf, parseJson } from "../../../../protocol/parse.ts";
+import { messageOf, orUndefined, parseJson } from "../../../../protocol/parse.ts";
 import { log } from "../../../log.ts";
 import type { GatewaySocket } from "./socket.ts";
 import type { GatewayState } from "./store.ts";
@@ -98,11 +98,8 @@ export class GatewayConnection {
   /** Nothing more is heard from the socket after this. */
   close(code = CLOSE.endSession): void {
     this.open = false;
-    try {
-      this.socket.close(code);
-    } catch {
-      // It has closed already.
-    }
+    // It may have closed already.
+    orUndefined(() => this.socket.close(code));
   }
 
   private handle(event: () => void): void {

@@ -1,4 +1,5 @@
 import { Lexer, Tokenizer, type MarkedToken, type Token, type Tokens } from "marked";
+import { orUndefined } from "../../../../protocol/parse.ts";
 
 const MAX_DEPTH = 8;
 const MAX_COLUMNS = 40;
@@ -81,14 +82,9 @@ export interface MarkdownLexer {
 
 export function createLexer(): MarkdownLexer {
   const lexer = new Lexer({ gfm: true, tokenizer: new BoundedTokenizer() });
-  const orText = (raw: string, lex: () => Token[]): Token[] => {
-    try {
-      return lex();
-    } catch {
-      // The lexer throws where no rule matches, and a reply is worth showing regardless.
-      return [{ type: "text", raw, text: raw }];
-    }
-  };
+  // The lexer throws where no rule matches, and a reply is worth showing regardless.
+  const orText = (raw: string, lex: () => Token[]): Token[] =>
+    orUndefined(lex) ?? [{ type: "text", raw, text: raw }];
   return {
     blocks: (source) => orText(source, () => lexer.blockTokens(source)),
     inline: (source) => orText(source, () => lexer.inlineTokens(source)),
