@@ -10,7 +10,6 @@ import { ERROR, Identified, type RestFailure, type Rest, type RestResult } from 
 import { snowflakeAt, timeOf } from "../api/snowflake.ts";
 import { openChannel } from "./channel.ts";
 import type { ChannelTasks } from "./channel-tasks.ts";
-import type { LateEditRepair } from "./late-edit-repair.ts";
 import type { Outbox, Place } from "./outbox.ts";
 import { isContentRefused, problemOf, type Action } from "./problems.ts";
 import { discordIdOf, onFound, onShown, UNSENT } from "./state.ts";
@@ -59,7 +58,6 @@ export class OutboxSender {
   calls = 0;
   readonly rest: Rest;
   private readonly store: OutboxStore;
-  private readonly lateEdits: LateEditRepair;
   private opening: Promise<StepResult> | undefined;
 
   constructor(
@@ -80,7 +78,6 @@ export class OutboxSender {
       return rest(call);
     };
     this.store = outbox.store;
-    this.lateEdits = outbox.lateEdits;
     const limits = new RateLimits(db);
     this.rest = withLimits(limits, settings.DISCORD_BOT_TOKEN, counted);
   }
@@ -197,10 +194,7 @@ export class OutboxSender {
     if (result.kind === "ok") {
       const { id } = result.value;
       // A repeated nonce gives back the earlier message, whatever that said, so an edit follows.
-      return {
-        ...result,
-        transition: isRetry ? () => onFound(id) : this.shown(entry, result.value),
-      };
+      return { ...result, transition: isRetry ? () => onFound(id) : onShown(entry, result.value) };
     }
     if (isRetry || result.kind === "unknown") return result;
     return { ...result, transition: () => ({ state: UNSENT }) };
@@ -230,11 +224,10 @@ export class OutboxSender {
       this.store.save(entry, { state: { name: "editing", id } });
     const { message, bytes } = await this.uploads.load(entry.thread, toSend(entry));
     const result = await this.patch(entry.key, { thread: channel, message: id }, message, bytes);
-    if (result.kind === "ok")
-      return {
-        ...result,
-        transition: this.shown(entry, result.value, this.lateEdits.repairAt(entry)),
-      };
+    if (result.kind === "ok") {
+      const repairAt = this.outbox.lateEdits.repairAt(entry);
+      return { ...result, transition: onShown(entry, result.value, repairAt) };
+    }
     if (result.kind !== "refused" || result.code !== ERROR.threadArchived) return result;
     // Reopens the thread. The message stays due, so the next step edits it.
     const [path, json] = [`/channels/${channel}`, { archived: false }];
@@ -250,7 +243,7 @@ export class OutboxSender {
     const path = `/channels/${place.thread}/messages/${place.message}`;
     const payload = editPayload(message, bytes);
     const result = await this.rest({ method: "PATCH", path, ...payload, reply: Dated });
-    if (result.kind === "unknown") this.lateEdits.unanswered(key);
+    if (result.kind === "unknown") this.outbox.lateEdits.unanswered(key);
     return result;
   }
 
@@ -267,13 +260,7 @@ export class OutboxSender {
     }
     const path = `/channels/${channel}/messages/${id}`;
     const result = await this.rest({ method: "GET", path, reply: Dated, waitsAtGate: true });
-    return result.kind === "ok"
-      ? { ...result, transition: this.shown(entry, result.value) }
-      : result;
-  }
-
-  private shown({ version }: OutboxRow, shown: Dated, repairAt?: number): Transition {
-    return (row) => onShown(row, { ...shown, version, repairAt }, Date.now());
+    return result.kind === "ok" ? { ...result, transition: onShown(entry, result.value) } : result;
   }
 
   /** Stores a failed step, whose message is now `row`. Gives when its thread may go on, or 0. */

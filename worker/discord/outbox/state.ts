@@ -53,7 +53,8 @@ export const OutboxRow = z.object({
 });
 export type OutboxRow = z.infer<typeof OutboxRow>;
 type Changes = Partial<OutboxRow>;
-export type Transition = (row: OutboxRow) => Changes;
+export type Transition = (row: OutboxRow, now: number) => Changes;
+type Shown = { id: string; since: number };
 
 export function discordIdOf(state: MessageState): string | null {
   return "id" in state ? state.id : null;
@@ -84,25 +85,15 @@ export function onFound(id: string): Changes {
   return { state: { name: "editing", id }, due_at: 0, failures: 0 };
 }
 
-/** Discord shows the text of `version`. With `repairAt`, that text is written once more then. */
-export function onShown(
-  row: OutboxRow,
-  {
-    id,
-    version,
-    since,
-    repairAt,
-  }: { id: string; version: number; since?: number; repairAt?: number },
-  now: number,
-): Changes {
-  if (row.version !== version) return onFound(id);
-  if (repairAt !== undefined)
-    return { state: { name: "repairing", id, until: repairAt }, due_at: repairAt, failures: 0 };
-  // Discord tells no webhook of a deletion, so a kept message is checked, less often as it ages.
-  const waitMs = Math.min(Math.max(now - timeOf(id), MINUTE_MS * 4 ** row.generation), HOUR_MS);
-  return {
-    state: { name: "posted", id, since },
-    due_at: row.keep ? now + waitMs : null,
-    failures: 0,
+/** Discord shows the text that was `sent`. With `repairAt`, that text is written once more then. */
+export function onShown(sent: OutboxRow, { id, since }: Shown, repairAt?: number): Transition {
+  return ({ version, generation, keep }, now) => {
+    if (version !== sent.version) return onFound(id);
+    if (repairAt !== undefined)
+      return { state: { name: "repairing", id, until: repairAt }, due_at: repairAt, failures: 0 };
+    // Discord tells no webhook of a deletion, so a kept message is checked, less often as it ages.
+    const waitMs = Math.min(Math.max(now - timeOf(id), MINUTE_MS * 4 ** generation), HOUR_MS);
+    const dueAt = keep ? now + waitMs : null;
+    return { state: { name: "posted", id, since }, due_at: dueAt, failures: 0 };
   };
 }

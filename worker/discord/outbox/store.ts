@@ -100,7 +100,7 @@ export class OutboxStore {
   apply(sent: OutboxRow, transition: Transition = () => ({})): OutboxRow {
     const row = this.get(sent.key);
     if (row?.generation !== sent.generation) return sent;
-    const changes = transition(row);
+    const changes = transition(row, Date.now());
     this.save(row, changes);
     return { ...row, ...changes };
   }
