@@ -61,17 +61,14 @@ export class Pings {
    * If a card has not been posted yet, its reminder is put off until it has.
    */
   remind(live: StoredRequest[]): StoredRequest[] {
+    const now = Date.now();
     const fresh = ({ reminder }: StoredRequest): boolean => reminder !== "sent";
-    const waiting = live.filter(
-      (request) => awaitsPerson(request) && Date.now() < request.expiresAt,
-    );
     const isPosted = ({ id }: StoredRequest): boolean => this.publisher.linkTo(id) !== undefined;
+    const waiting = live.filter((request) => awaitsPerson(request) && now < request.expiresAt);
     const posted = waiting.filter(isPosted);
-    const unposted = waiting.filter(
-      (request) => isReminderDue(request, Date.now()) && !isPosted(request),
-    );
+    const unposted = waiting.filter((request) => isReminderDue(request) && !isPosted(request));
     const postponed = unposted.map((request) => ({ ...request, reminder: undefined }));
-    if (!posted.some((request) => isReminderDue(request, Date.now()))) return postponed;
+    if (!posted.some(isReminderDue)) return postponed;
 
     // Cards that have had no reminder go first, in case the list does not fit one message.
     const cards = posted

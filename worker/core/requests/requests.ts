@@ -14,7 +14,7 @@ import type { DecisionDraft, Policy } from "../policy/policy.ts";
 import type { Rights } from "../policy/rights.ts";
 import { interpret, type Click, type ClickResult } from "./clicks.ts";
 import { tellDialogHolder } from "./suppressed-dialogs.ts";
-import { dueAt, onAbandoned, onOutcome, onTime, stateAfterReport } from "./lifecycle.ts";
+import { onAbandoned, onOutcome, onTime, stateAfterReport } from "./lifecycle.ts";
 import type { Pings } from "./pings.ts";
 import {
   decisionOf,
@@ -96,7 +96,7 @@ export class Requests extends Feature {
     const told = unchanged && !this.pings.isQueued(base);
     if (next && told) this.moveSilently({ ...base, bridges, report }, next);
     else if (next) this.move({ ...base, bridges, report }, next);
-    else if (known && !known.bridges.includes(bridge)) this.save({ ...known, bridges });
+    else if (known && !known.bridges.includes(bridge)) this.store.save({ ...known, bridges });
     return true;
   }
 
@@ -202,7 +202,7 @@ export class Requests extends Feature {
       tellDialogHolder(this.bridges, whole ? "posted" : "release", request);
       // Its reminder may have been put off while the card was queued.
       const unscheduled = request && request.reminder === undefined && awaitsPerson(request);
-      if (unscheduled) this.save(this.pings.schedule(request));
+      if (unscheduled) this.store.save(this.pings.schedule(request));
     });
   }
 
@@ -237,16 +237,15 @@ export class Requests extends Feature {
   }
 
   runDue(): void {
-    const now = Date.now();
-    const due = this.store.due(now);
+    const due = this.store.due(Date.now());
     for (const request of due) {
       if (request.hidden && blocks(request.report)) {
         this.conversations.endQuiet(request.conversation);
         this.showHidden(request.conversation);
       } else this.dispatch(this.applyDeadlines(request));
     }
-    if (!due.some((request) => isReminderDue(request, now))) return;
-    for (const request of this.pings.remind(this.store.live())) this.save(request);
+    if (!due.some(isReminderDue)) return;
+    for (const request of this.pings.remind(this.store.live())) this.store.save(request);
   }
 
   /**
@@ -287,12 +286,8 @@ export class Requests extends Feature {
 
   /** Every decision is made here, whether by a person, a rule or auto mode. */
   private decide(open: StoredRequest, draft: DecisionDraft): StoredRequest {
-    const decision = {
-      ...draft,
-      id: newId(),
-      at: Date.now(),
-      expiresAt: Date.now() + LIMITS.decisionMs,
-    };
+    const at = Date.now();
+    const decision = { ...draft, id: newId(), at, expiresAt: at + LIMITS.decisionMs };
     const state = { name: "decided", decision, delivery: "held" } as const;
     this.pings.retract(open);
     return this.dispatch({ ...open, answered: open.report.digest, state });
@@ -364,7 +359,7 @@ export class Requests extends Feature {
   /** The row, its entry in the audit and its card change together, or not at all. */
   private show(changed: StoredRequest): StoredRequest {
     const request = this.pings.schedule(this.audit.track(changed));
-    this.save(request);
+    this.store.save(request);
     this.publishCard(request);
     return request;
   }
@@ -375,10 +370,6 @@ export class Requests extends Feature {
     const card = { kind: "card", request, ping: this.policy.approvers() } as const;
     if (request.inChannel) this.publisher.publish(request.id, card);
     else this.conversations.publish(request.conversation, request.id, card);
-  }
-
-  private save(request: StoredRequest): void {
-    this.store.save(request, dueAt(request, Date.now()));
   }
 
   private route({ machine, report, bridges }: StoredRequest): Socket | undefined {

@@ -132,8 +132,8 @@ export function awaitsPerson({ state, report, hidden }: StoredRequest): boolean 
   return !hidden && blocks(report) && (state.name === "open" || isWatched(state));
 }
 
-export function isReminderDue({ reminder }: StoredRequest, now: number): boolean {
-  return typeof reminder === "number" && reminder <= now;
+export function isReminderDue({ reminder }: StoredRequest): boolean {
+  return typeof reminder === "number" && reminder <= Date.now();
 }
 
 /** The people who must still have the right to approve, for a decision to go out. */

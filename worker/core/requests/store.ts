@@ -1,5 +1,6 @@
 import { document, DocumentStore } from "../../database.ts";
 import { CleanupSchedule } from "../project/history.ts";
+import { dueAt } from "./lifecycle.ts";
 import { blocks, isLive, StoredRequest } from "./state.ts";
 
 const LIVE_IN = "INDEXED BY requests_live WHERE live = 1 AND conversation = ?";
@@ -36,14 +37,15 @@ export class RequestStore extends DocumentStore<StoredRequest> {
     return this.db.finds(`SELECT 1 FROM requests ${LIVE_IN} AND blocks = 1 LIMIT 1`, conversation);
   }
 
-  save(request: StoredRequest, dueAt: number): void {
-    this.write(request, dueAt, {
+  save(request: StoredRequest): void {
+    const due = dueAt(request, Date.now());
+    this.write(request, due, {
       conversation: request.conversation,
       wait: request.report.ref.wait,
       blocks: Number(blocks(request.report)),
       live: Number(isLive(request.state)),
     });
-    if (!isLive(request.state)) new CleanupSchedule(this.db).add(dueAt);
+    if (!isLive(request.state)) new CleanupSchedule(this.db).add(due);
   }
 
   removeExpired(now: number): void {
