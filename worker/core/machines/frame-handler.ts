@@ -9,7 +9,6 @@ import { HOUR_MS, LIMITS, MINUTE_MS } from "../../../protocol/limits.ts";
 import type { Links } from "../../../protocol/links.ts";
 import { messageOf } from "../../../protocol/parse.ts";
 import { PROTOCOL, VERSION } from "../../../protocol/version.ts";
-import { keyOf } from "../../ids.ts";
 import { log } from "../../log.ts";
 import type { ActionTracker } from "../changes/tracker.ts";
 import type { CommandQueue } from "../commands/queue.ts";
@@ -86,12 +85,7 @@ export class FrameHandler extends Feature {
    * throw closes the socket, and the bridge sends the frame again. If not, the frame is at fault.
    */
   private announceFailure(machine: Machine, error: unknown): void {
-    const key = keyOf(
-      "failed",
-      this.project.get().id,
-      machine.id,
-      String(Math.floor(Date.now() / HOUR_MS)),
-    );
+    const key = this.project.noticeKey(HOUR_MS, "failed", machine.id);
     // The notice includes the time, so that publishing it again still writes a row.
     const notice = { kind: "frame_failed", machine: machine.name, at: Date.now() } as const;
     this.transact(() => this.publisher.publish(key, notice));
@@ -131,8 +125,7 @@ export class FrameHandler extends Feature {
         return this.machines.abandon(machine.id, "disabled", frame.workspace);
       case "lost": {
         // A crash can damage many journal entries, so those of one minute share a notice.
-        const minute = String(Math.floor(Date.now() / MINUTE_MS));
-        const key = keyOf("lost", this.project.get().id, machine.id, minute);
+        const key = this.project.noticeKey(MINUTE_MS, "lost", machine.id);
         return this.publisher.publish(key, { kind: "event_lost", machine: machine.name });
       }
       case "waiting":

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { DAY_MS, MINUTE_MS } from "../../../protocol/limits.ts";
 import { SELF_TEST } from "../../../protocol/self-test.ts";
 import { flag, type Database } from "../../database.ts";
+import { keyOf } from "../../ids.ts";
 import type { Presence } from "../machines/directory.ts";
 import type { Machine } from "../machines/bridges.ts";
 
@@ -72,6 +73,11 @@ export class ProjectStore {
     const row = this.find();
     if (!row) throw new Error("No bridge has connected to this project");
     return row;
+  }
+
+  /** A key that stays the same for one period, so that a notice shows once in each. */
+  noticeKey(periodMs: number, kind: string, subject: string): string {
+    return keyOf(kind, this.get().id, subject, String(Math.floor(Date.now() / periodMs)));
   }
 
   rename(name: string): void {

@@ -5,7 +5,6 @@
 // open, so decisions and stops still reach the machine.
 import { CLOSE, type SlowdownLevel, type UpFrame } from "../../../protocol/frames.ts";
 import { DAY_MS, LIMITS, SECOND_MS } from "../../../protocol/limits.ts";
-import { keyOf } from "../../ids.ts";
 import { Feature, type Shared } from "../feature.ts";
 import type { Socket } from "../machines/bridges.ts";
 import type { Requests } from "../requests/requests.ts";
@@ -119,8 +118,7 @@ export class Throttle extends Feature {
 
   /** Tells the owners once a day for each level. */
   private announce({ peer }: Socket, { level }: Throttling): void {
-    const day = String(Math.floor(Date.now() / DAY_MS));
-    const key = keyOf("slowed", this.project.get().id, level, day);
+    const key = this.project.noticeKey(DAY_MS, "slowed", level);
     const notice = { kind: "slowed", machine: peer.machine.name, level } as const;
     if (!this.publisher.has(key)) this.transact(() => this.publisher.publish(key, notice));
   }

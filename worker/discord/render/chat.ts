@@ -15,7 +15,7 @@ export function excerpt(
   room: number,
   name: string,
 ): Pick<Message, "text" | "file"> {
-  const { parts, whole } = renderProse(markdown, { room, maxParts: 1 });
+  const { parts, whole } = renderProse(markdown, { room });
   const text = parts[0] ?? "";
   return whole ? { text } : { text: lines(text, MORE), file: { name, text: markdown } };
 }

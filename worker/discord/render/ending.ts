@@ -57,7 +57,7 @@ export function renderEnding(
 
   const room = CONTENT_CHARS - contentOf(saying("")).length - 1;
   if (reply && room >= QUOTE_CHARS) {
-    const { parts, whole } = renderProse(reply.text, { room, maxParts: 1 });
+    const { parts, whole } = renderProse(reply.text, { room });
     if (whole) return { message: saying(parts[0] ?? "", REPLY_REFUSED), holdsReply: true };
   }
   if (!reply && replyStart === "" && OWES_REPLY.includes(end))

@@ -46,10 +46,7 @@ function renderOpening(
   room: number,
 ): string {
   const side = (label: string, text: string): string => {
-    const { parts, whole } = renderProse(text, {
-      room: Math.floor(room / 2) - LABEL_CHARS,
-      maxParts: 1,
-    });
+    const { parts, whole } = renderProse(text, { room: Math.floor(room / 2) - LABEL_CHARS });
     return text.trim() && lines(label, parts[0], !whole && "-# ✂️ The rest is at the desk.");
   };
   return lines(side("🖥️ **Typed at the desk**", prompt), side("🤖 **The agent**", reply));
@@ -64,7 +61,7 @@ export function renderProgress(
 ): Message {
   if (turn.offline) return quiet("-# 🔌 Out of touch with the machine.");
   const room = Math.min(REPLY_CHARS, CONTENT_CHARS - ACTIVITY_CHARS - prompt.length);
-  const [reply] = room < 100 ? [] : renderProse(progress?.text ?? "", { room, maxParts: 1 }).parts;
+  const [reply] = room < 100 ? [] : renderProse(progress?.text ?? "", { room }).parts;
   const customId = encodeControl({ verb: "stop", project, target: id, choice: keyOf(turn.id) });
   const text = lines(
     `⏳ **Working**${progress?.task ? ` on ${code(progress.task, 200)}` : "…"}`,

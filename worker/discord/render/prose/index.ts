@@ -15,8 +15,8 @@ export interface Prose {
 const SOURCE_PER_UNIT = 3;
 
 /** An agent's Markdown as Discord messages, each at most `room` UTF-16 units long. */
-export function renderProse(markdown: string, options: { room: number; maxParts: number }): Prose {
-  const { room, maxParts } = options;
+export function renderProse(markdown: string, options: { room: number; maxParts?: number }): Prose {
+  const { room, maxParts = 1 } = options;
   const source = withoutBlankEdges(markdown);
   if (source === "") return { parts: [], whole: true };
   if (source.length <= room * maxParts * SOURCE_PER_UNIT) {
