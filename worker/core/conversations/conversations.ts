@@ -23,7 +23,7 @@ export type ConversationAddress = { conversation: string } | { thread: string };
 /** The conversation is not on record, or its folder can no longer be used. */
 export type Unreachable = { kind: "ended" | "folder_gone" };
 
-type Choice = Pick<Conversation, "model" | "mode">;
+type Chosen = Pick<Conversation, "model" | "mode">;
 
 /** A sleeping laptop closes no socket, so a machine is checked this often during a turn. */
 const CHECK_MS = 2 * MINUTE_MS;
@@ -118,10 +118,10 @@ export class Conversations extends Feature {
     });
   }
 
-  /** The choice goes with the next prompt. An undefined mode drops one that has not gone yet. */
-  choose(address: ConversationAddress, source: string, choice: Choice): Unreachable | undefined {
+  /** What is chosen goes with the next prompt. An undefined mode drops one that has not gone yet. */
+  choose(address: ConversationAddress, source: string, chosen: Chosen): Unreachable | undefined {
     return this.change(address, (conversation): undefined => {
-      if (this.project.claimInteraction(source)) Object.assign(conversation, choice);
+      if (this.project.claimInteraction(source)) Object.assign(conversation, chosen);
     });
   }
 

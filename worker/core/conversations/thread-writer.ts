@@ -173,10 +173,8 @@ export class ThreadWriter extends Feature {
     this.conversations.publish(conversation.id, key, { kind: "file", file: event.file });
   }
 
-  private artifact(
-    conversation: Conversation,
-    { name, text, changedAt }: FrameOf<"artifact">,
-  ): void {
+  private artifact(conversation: Conversation, event: FrameOf<"artifact">): void {
+    const { name, text, changedAt } = event;
     const key = keyOf(conversation.id, "artifact", name);
     if (conversation.quiet || changedAt < (conversation.artifacts[key] ?? 0)) return;
     const others = Object.entries(conversation.artifacts).slice(1 - ARTIFACTS_KEPT);
