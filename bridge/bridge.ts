@@ -11,14 +11,13 @@ import { LeaveNotices } from "./connection/leave-notices.ts";
 import { RepositoryOffers } from "./connection/repository-offers.ts";
 import type { SocketState } from "./connection/relay-socket.ts";
 import type { Log } from "./system/log.ts";
-import { ProjectConnection, type AutoStatus } from "./connection/project-connection.ts";
+import type { AutoStatus } from "./connection/project-connection.ts";
+import { Projects } from "./projects.ts";
 import type { ProxySetting } from "./system/proxy.ts";
 import { removeAttachments } from "./state/attachments.ts";
 import { Claims } from "./state/claims.ts";
 import { listDrafts, pruneState, SNAPSHOTS_FOLDER, writeProblem } from "./state/files.ts";
 import { Folders, realFolder, type FolderAnswers } from "./state/folders.ts";
-import { JoinedProjects } from "./state/joined.ts";
-import { moveJournal } from "./state/journal-move.ts";
 import { pruneOfferedFiles } from "./state/offered-files.ts";
 import { readPairing, type Pairing } from "./state/pairing.ts";
 import { Roster, type BridgeRole } from "./state/roster.ts";
@@ -26,7 +25,6 @@ import type { StayAwake } from "./system/stay-awake.ts";
 import { pollUntil, Timer } from "./system/timer.ts";
 import { TIMING, type Timing } from "./system/timing.ts";
 import { ProjectFolders } from "./workspace/consent/project-folders.ts";
-import { identityOf, workspaceAt, type Workspace } from "./workspace/identity.ts";
 import { WorktreeUpkeep } from "./workspace/worktrees/upkeep.ts";
 
 export interface BridgeOptions {
@@ -84,14 +82,8 @@ export class Bridge {
   private readonly claims: Claims;
   private readonly worktrees: WorktreeUpkeep;
   private readonly roster: Roster | undefined;
+  private readonly projects: Projects;
   private readonly timer = new Timer();
-  /** Keyed by `keyOf(workspace)`. */
-  private readonly projects = new Map<string, ProjectConnection>();
-  /** For each folder that the relay has moved to another project, that project. */
-  private readonly moved = new Map<string, string>();
-  /** Workspaces whose join record is not on disk yet. */
-  private readonly unrecorded = new Set<Workspace>();
-  private readonly workspaces = new Map<string, Workspace>();
   private pairing: Pairing | undefined;
   private offers: RepositoryOffers | undefined;
   private leaveNotices: LeaveNotices | undefined;
@@ -111,6 +103,17 @@ export class Bridge {
     this.claims = new Claims(options.home);
     this.worktrees = new WorktreeUpkeep(options.home, options.log);
     this.roster = options.role && new Roster(options.home, options.role, this.id);
+    const { home, agents, log } = options;
+    const { folders, claims, timing, id: bridge } = this;
+    const shared = { home, bridge, agents, folders, claims, timing, log };
+    this.projects = new Projects({
+      ...shared,
+      problem: () => this.unwritable,
+      isLedElsewhere: (at, agent) => this.roster?.isLedElsewhere(at, agent) === true,
+      onDisable: (id) => this.disable(id),
+      onChange: () => this.changed(),
+      onMoved: () => this.refresh(),
+    });
     this.timer.set(0, () => this.refresh());
   }
 
@@ -219,9 +222,7 @@ export class Bridge {
     const enabled = this.folders.enabled();
     const offered = this.options.folders?.().map(realFolder) ?? enabled;
     const wanted = new Set(offered.filter((folder) => enabled.includes(folder)));
-    for (const workspace of this.workspaces.values()) {
-      if (!wanted.has(workspace.folder)) this.leave(workspace);
-    }
+    this.projects.keepOnly(wanted);
     // A conversation may span, or work in, a folder that this bridge does not serve.
     const answers = this.folders.answers();
     if (answers !== this.lastAnswers) {
@@ -234,15 +235,12 @@ export class Bridge {
       project.reassign();
       for (const { requests } of project.agents) requests.checkBranches();
     }
-    for (const folder of wanted) {
-      if (!this.workspaces.has(folder)) this.join(folder, pairing);
-    }
-    this.recordJoins(pairing);
+    this.projects.joinAll(wanted, pairing);
 
     if (!this.options.folders) this.offerRepositories(pairing);
 
     const isEmptyWindow = this.options.folders?.().length === 0;
-    if (!isEmptyWindow) this.leaveNotices.send([...this.workspaces.values()]);
+    if (!isEmptyWindow) this.leaveNotices.send([...this.projects.workspaces.values()]);
 
     const daily = Date.now() - this.prunedAt > DAY_MS;
     this.checkWritable(daily ? [this.claims.folder] : []);
@@ -288,8 +286,8 @@ export class Bridge {
     this.folders.set(folder, true);
     this.refresh();
     return pollUntil(() => {
-      const workspace = this.workspaces.get(folder);
-      const state = workspace && this.projects.get(keyOf(workspace))?.socket.state;
+      const workspace = this.projects.workspaces.get(folder);
+      const state = workspace && this.projects.connectionOf(workspace)?.socket.state;
       if (!workspace || state?.name !== "online") return undefined;
       return { project: workspace.project.project, workspace: workspace.id };
     }, this.timing.answerMs);
@@ -304,81 +302,14 @@ export class Bridge {
     }
   }
 
-  private join(folder: string, pairing: Pairing): void {
-    const { home, agents, log } = this.options;
-    const { folders, claims, timing, id: bridge } = this;
-    const workspace = workspaceAt(folder, home, pairing.machine);
-    workspace.project.project = this.moved.get(folder) ?? workspace.project.project;
-    const shared = { home, pairing, bridge, agents, folders, claims, timing, log };
-    const project =
-      this.projects.get(keyOf(workspace)) ??
-      new ProjectConnection(workspace.project, {
-        ...shared,
-        identity: identityOf(workspace),
-        problem: () => this.unwritable,
-        isLedElsewhere: (at, agent) => this.roster?.isLedElsewhere(at, agent) === true,
-        onDisable: (id) => this.disable(id),
-        onChange: () => this.changed(),
-        onMoved: (to) => this.move(workspace, to, pairing),
-      });
-    this.projects.set(keyOf(workspace), project);
-    this.workspaces.set(folder, workspace);
-    this.unrecorded.add(workspace);
-    // Before anything is sent, because disabling a folder finds its cards through this record.
-    this.recordJoins(pairing);
-    log.info(`Relaying ${folder}`);
-    project.add(workspace);
-  }
-
-  private leave(workspace: Workspace): void {
-    const project = this.projects.get(keyOf(workspace));
-    this.workspaces.delete(workspace.folder);
-    this.unrecorded.delete(workspace);
-    this.options.log.info(`No longer relaying ${workspace.folder}`);
-    const last = [...this.workspaces.values()].every((it) => keyOf(it) !== keyOf(workspace));
-    if (last) this.projects.delete(keyOf(workspace));
-    project?.remove(workspace);
-    if (last) void project?.stop();
-  }
-
-  /** The connection's other workspaces leave too. They join again, and the relay moves each in turn. */
-  private move(workspace: Workspace, project: string, { machine }: Pairing): void {
-    const { home, log } = this.options;
-    log.info(`${workspace.folder} shared a project with an unrelated folder, and gets another.`);
-    for (const other of this.workspaces.values()) {
-      if (keyOf(other) === keyOf(workspace)) this.leave(other);
-    }
-    this.moved.set(workspace.folder, project);
-    try {
-      moveJournal(home, machine, workspace, project);
-      const joined = new JoinedProjects(home, machine);
-      joined.add({ ...workspace, project: { ...workspace.project, project } });
-      joined.remove(workspace);
-    } catch (error) {
-      log.warn(messageOf(error));
-    }
-    this.refresh();
-  }
-
   private disable(id: string): void {
-    const folder = [...this.workspaces.values()].find((it) => it.id === id)?.folder;
+    const folder = [...this.projects.workspaces.values()].find((it) => it.id === id)?.folder;
     if (folder === undefined || !this.folders.isEnabled(folder)) return;
     this.options.log.warn(
       `${folder} is off: it was disabled while its state could not be written.`,
     );
     this.folders.set(folder, false);
     this.timer.set(0, () => this.refresh());
-  }
-
-  private recordJoins({ machine }: Pairing): void {
-    try {
-      for (const workspace of this.unrecorded) {
-        new JoinedProjects(this.options.home, machine).add(workspace);
-        this.unrecorded.delete(workspace);
-      }
-    } catch {
-      // `checkWritable` names the cause, and the next refresh tries again.
-    }
   }
 
   private checkWritable(folders: string[]): void {
@@ -402,10 +333,7 @@ export class Bridge {
   }
 
   private async disconnect(): Promise<void> {
-    const projects = [...this.projects.values()];
-    this.projects.clear();
-    this.workspaces.clear();
-    this.unrecorded.clear();
+    const projects = this.projects.clear();
     this.worktrees.maskSecretsFor([]);
     const { leaveNotices, offers } = this;
     this.leaveNotices = this.offers = undefined;
@@ -415,9 +343,4 @@ export class Bridge {
       offers?.socket.stop(),
     ]);
   }
-}
-
-/** The relay checks identity once for each socket, so only workspaces of one origin share one. */
-function keyOf({ project, origin }: Workspace): string {
-  return [project.project, origin?.identity, origin?.endpoint].join();
 }

@@ -35,7 +35,7 @@ const ORDER = {
     core discord objects+env.ts http warm-up.ts index.ts`,
   "worker/discord": "api render outbox links.ts role-lookups.ts overview.ts publisher.ts inbound",
   bridge: `system state api masking workspace agents events requests commands connection
-    bridge.ts service doctor admin hook.ts local.ts index.ts`,
+    projects.ts bridge.ts service doctor admin hook.ts local.ts index.ts`,
   observer: "install window page local.ts index.ts",
 };
 
