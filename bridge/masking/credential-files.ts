@@ -36,10 +36,13 @@ export function isScript(path: string): boolean {
 /** After a line's number or a comment's mark: `NAME=`, `name: `, `"name": ` or npm's `//host/:name=`. */
 const NAMED =
   /^\s{0,80}(?:\d{1,6}[\t:])?(?:[-+] ?)?(?:# ?(?=[\w ]{1,80}=))?(?:export )?(?:\/\/[\w./-]{1,100}(?::\d+\/)?:)?(["']?)(?<name>[a-z_][\w.-]{0,79})\1[ \t]{0,40}(?:=[ \t]{0,40}|:(?:[ \t]{1,40}|$))/i;
+const LINE_MARK = /^\s{0,80}(?:\d{1,6}[\t:])?[-+]?/;
 /** Brackets, a section's heading or a key's armour. */
 const STRUCTURE = /^(?:[[\]{},]{1,3}|---|\[[a-z][a-z .-]{0,40}\]|-{5}(?:BEGIN|END) [A-Z ]+-{5})$/;
 const ASSIGNED =
   /(?<=^|[^\w$\\-]|\\n|^-)(?<name>[A-Za-z_]\w{0,79})=(?:"(?<double>(?:(?!\$\()[^"`\n])+)"|'(?<single>[^'\n]+)'|(?<bare>[^\s"'`;|&<>()\\]+)(?<call>\()?)/dg;
+
+type LineTest = (line: string) => boolean;
 
 export interface FileValue extends Span {
   name?: string;
@@ -65,8 +68,12 @@ export class ValueReader {
   /** The indentation of the name that began a YAML block. */
   private block: number | undefined;
 
-  /** `midway` says that reading starts inside the file, perhaps inside a block of several lines. */
+  /**
+   * `midway` says that reading starts inside the file, perhaps inside a block of several lines.
+   * `isInnerLine` knows such lines from the whole file.
+   */
   constructor(
+    private readonly isInnerLine: LineTest = () => false,
     private readonly script = false,
     private midway = false,
   ) {}
@@ -85,6 +92,7 @@ export class ValueReader {
     this.midway &&= indent > 0;
     if (this.midway && /^\s+[a-z]/.test(text) && !this.script) return all;
     if (STRUCTURE.test(text.trim())) return [];
+    if ([text, text.replace(LINE_MARK, "")].some((it) => this.isInnerLine(it.trim()))) return all;
 
     const named = NAMED.exec(text);
     const name = named?.groups?.["name"] ?? "";
@@ -110,7 +118,15 @@ export class ValueReader {
 }
 
 /** The values in a text that is all or part of a credential file. */
-export function valuesIn(text: string, offset = 0): FileValue[] {
-  const reader = new ValueReader();
+export function valuesIn(text: string, offset = 0, isInnerLine?: LineTest): FileValue[] {
+  const reader = new ValueReader(isInnerLine);
   return [...linesOf(text, offset)].flatMap((line) => reader.read(line));
+}
+
+/** The lines of a whole file that are part of a value, although alone they read as `name=value`. */
+export function innerLinesOf(text: string): string[] {
+  return valuesIn(text)
+    .filter(({ name }) => name === undefined)
+    .map(({ start, end }) => text.slice(start, end))
+    .filter((line) => NAMED.test(line));
 }

@@ -18,8 +18,10 @@ import { findCredentials } from "./finders/credentials.ts";
 import { findInExcerpts } from "./finders/file-excerpts.ts";
 import { findFormats } from "./finders/formats.ts";
 import { findPrivateKeys } from "./finders/private-keys.ts";
+import { findQueryValues } from "./finders/query-values.ts";
+import { findSpacedValues } from "./finders/spaced-values.ts";
 import { findInTables } from "./finders/tables.ts";
-import { knownSecrets } from "./known-secrets.ts";
+import { isInnerLine, knownSecrets } from "./known-secrets.ts";
 import { applyMasks, linesOf, spansOf, type Secret, type Span } from "./secret.ts";
 import { isKeyMaterial, looksLikePath, isPathOrHost } from "./shapes.ts";
 
@@ -33,6 +35,8 @@ const RANDOM_TAIL = "7Qx2Lm9Zk4Vb8Nc3Rt5W";
 /** An agent on Windows may use any of three shells. */
 const LOCAL_SHELL: Dialect = process.platform === "win32" ? "windows" : "posix";
 const JSON_STRING = /"((?:[^"\\\n]|\\.)*)"?/g;
+/** The finders to which the start and end of a line matter. */
+const LINE_FINDERS = [findCredentials, findAssignments, findSpacedValues];
 
 /** For a command or a URL that a person approves. It never hides what runs, or where. */
 export function maskCommand(text: string, dialect: Dialect = LOCAL_SHELL): string {
@@ -59,8 +63,10 @@ export function maskDetail(text: string): string {
  * so then only the names at the start of lines are left.
  */
 export function maskOutput(output: string, command: string): string {
-  const values = namesCredentialFile(command) ? valuesIn(output) : [];
-  return applyMasks(output, [...findSecrets(output), ...values]);
+  // First, because it brings what is known of the files up to date.
+  const secrets = findSecrets(output);
+  const values = namesCredentialFile(command) ? valuesIn(output, 0, isInnerLine) : [];
+  return applyMasks(output, [...secrets, ...values]);
 }
 
 /** For a line that says what a tool is doing, and may quote a command or a part of one. */
@@ -90,7 +96,7 @@ export function maskUnfinished(text: string): string {
 }
 
 function findSecrets(text: string): Secret[] {
-  const finders = [findFormats, findPrivateKeys, findCredentials, findAssignments, findInTables];
+  const finders = [findFormats, findPrivateKeys, findInTables, findQueryValues, ...LINE_FINDERS];
   const found = [
     ...finders.flatMap((find) => [...find(text)]),
     ...knownSecrets().find(text),
@@ -98,7 +104,7 @@ function findSecrets(text: string): Secret[] {
   ];
   // In JSON, an escaped `\n` starts a line. Two line feeds in its place keep every offset.
   const lines = text.replaceAll("\\n", "\n\n");
-  return lines === text ? found : [...found, ...findCredentials(lines), ...findAssignments(lines)];
+  return lines === text ? found : [...found, ...LINE_FINDERS.flatMap((find) => [...find(lines)])];
 }
 
 /** The parts of a secret that can be nothing else, and so are masked even inside a path. */

@@ -58,3 +58,8 @@ export function secretFilesOf(folder: string): string[] {
 export function isLinkedCredentialFile(path: string): boolean {
   return [...workspaces.values()].some(({ files }) => files.isLinkedTo(path));
 }
+
+/** Whether a credential file has this line inside a value of several lines. */
+export function isInnerLine(line: string): boolean {
+  return [...workspaces.values()].some(({ files }) => files.hasInnerLine(line));
+}

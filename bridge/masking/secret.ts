@@ -9,8 +9,9 @@ export interface Secret extends Span {
   /**
    * How it was found: by the value itself, the words before it, its place in a URL, the lines of a
    * key, the credential file that it goes into, or a diff or search result that quotes one.
+   * A `wrapping` is a secret with the prefix and quotes around it, which may be part of it.
    */
-  evidence: "format" | "label" | "url" | "key" | "file" | "excerpt";
+  evidence: "format" | "label" | "url" | "key" | "file" | "excerpt" | "wrapping";
   /** The name that it is assigned to, by which a command could use it. */
   variable?: string;
 }
@@ -57,6 +58,22 @@ export function closingQuote(text: string, from: number, quote: string): number 
     if (text[at] === "\\" && quote === '"') at += 1;
   }
   return text.length;
+}
+
+/** The quote that is still open at the end of `before`. An apostrophe in a word opens none. */
+export function openQuote(before: string): string | undefined {
+  let open: string | undefined;
+  for (const [quote] of before.matchAll(/["`]|(?<![a-z])'|'(?![a-z])/gi)) {
+    if (open === undefined) open = quote;
+    else if (open === quote) open = undefined;
+  }
+  return open;
+}
+
+/** The line up to that offset. Bounded, so that one long line takes linear time. */
+export function lineBefore(text: string, at: number): string {
+  const lead = text.slice(Math.max(0, at - 110), at);
+  return lead.slice(lead.lastIndexOf("\n") + 1);
 }
 
 export interface Line {

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, realpathSync, statSync, type Sta
 import { basename, join, relative, sep } from "node:path";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { LIMITS, SECOND_MS } from "../../protocol/limits.ts";
-import { isCredentialFile } from "./credential-files.ts";
+import { innerLinesOf, isCredentialFile } from "./credential-files.ts";
 import { secretsInFile } from "./known-values.ts";
 
 /** Folders are searched from the top down: the first few each time, and the rest now and then. */
@@ -30,12 +30,17 @@ interface CredentialFile {
   /** Where a link leads, from the workspace. A diff shows the file under this name. */
   realPath?: string;
   values: Set<string>;
+  innerLines: Set<string>;
 }
 
 function stampOf({ ino, size, mtimeMs, ctimeMs }: Stats): string | undefined {
   return Math.abs(Date.now() - ctimeMs) < TIME_GRAIN_MS
     ? undefined
     : [ino, size, mtimeMs, ctimeMs].join();
+}
+
+function newestOf(held: string[], earlier: Set<string>): Set<string> {
+  return new Set([...new Set([...held, ...earlier])].slice(0, MAX_VALUES));
 }
 
 export class WorkspaceFiles {
@@ -62,13 +67,17 @@ export class WorkspaceFiles {
     return [...this.files.values()].some(({ realPath }) => realPath === path);
   }
 
+  hasInnerLine(line: string): boolean {
+    return [...this.files.values()].some(({ innerLines }) => innerLines.has(line));
+  }
+
   /** True if there are new values. */
   refresh(): boolean {
     const full = performance.now() - this.searchedAt > FULL_SEARCH_MS;
     if (full) this.searchedAt = performance.now();
     for (const path of this.search(full)) {
       if (!this.files.has(path) && this.files.size < MAX_FILES)
-        this.files.set(path, { values: new Set() });
+        this.files.set(path, { values: new Set(), innerLines: new Set() });
     }
     return Array.from(this.files, ([path, file]) => this.read(path, file)).includes(true);
   }
@@ -118,11 +127,13 @@ export class WorkspaceFiles {
       const stamp = stampOf(stats);
       if (stamp !== undefined && stamp === file.stamp) return false;
       // Not `TextDecoder`, because Windows PowerShell's `>` saves UTF-16.
-      const held = secretsInFile(legacyHookDecode(readFileSync(path))).slice(0, MAX_VALUES);
+      const text = legacyHookDecode(readFileSync(path));
+      const held = secretsInFile(text).slice(0, MAX_VALUES);
+      file.innerLines = newestOf(innerLinesOf(text), file.innerLines);
       file.stamp = stamp;
       file.realPath = relative(this.folder, realpathSync(path)).replaceAll(sep, "/");
       if (held.every((value) => file.values.has(value))) return false;
-      file.values = new Set([...new Set([...held, ...file.values])].slice(0, MAX_VALUES));
+      file.values = newestOf(held, file.values);
       return true;
     } catch {
       // The agent, which runs as the same user, cannot read it either.

@@ -120,6 +120,8 @@ export class CommandLiterals {
     const source = this.text.slice(part.start, part.end);
     if (!/['">]/.test(source) || /'''|"""/.test(source)) return;
     if (part.expands && /[\\$`]/.test(source)) return;
+    // In `$'…'`, an escape can stand for a quote.
+    if (this.text[part.start - 2] === "$" && source.includes("\\")) return;
     const { pipelines, certainTo } = readPipelines(this.text, part, this.dialect);
     const outer = this.certainTo;
     this.certainTo = Math.min(outer, certainTo);
@@ -170,7 +172,9 @@ export function withoutSymbols(text: string, secrets: Secret[], literals: Comman
   const { levels, strings } = literals;
   const symbolic = secrets.filter(({ start, end, evidence }) => {
     const value = text.slice(start, end);
-    return evidence !== "key" && /[^\w.-]/.test(value) && !isPathOrHost(value);
+    return (
+      evidence !== "key" && evidence !== "wrapping" && /[^\w.-]/.test(value) && !isPathOrHost(value)
+    );
   });
   if (symbolic.length === 0) return text;
 

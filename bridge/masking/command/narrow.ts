@@ -136,6 +136,8 @@ export function* safeToMask(
   }
   for (const secret of secrets) {
     yield* writtenPartsOf(secret, literals);
+    // To a shell, the quotes are syntax.
+    if (secret.evidence === "wrapping") continue;
     // Outside quotes, or where a shell may read them, a diff's lines are commands like any other.
     if (secret.evidence === "excerpt" && (shell.hasShell || !shell.quoted[secret.start])) continue;
     if (namesProgramOrPath(text, secret, shell)) continue;

@@ -44,6 +44,8 @@ const HERE_STRING = /@(['"])\r?\n[^]*?\n\1@/y;
 const REDIRECTION = /<<<|\d?>&[\d-]|[\d&]?>>?(?!\()|<(?![<(])/y;
 const SEPARATOR = /&&|\|\||[;&|)\n]|\((?!\()/y;
 const SINGLE = /'[^']*'/y;
+/** The `$` of a `$'…'` with no escaped quote, which ends alike in shells that lack that form. */
+const DOLLAR_QUOTE = /\$(?='[^']*(?<!\\)')/y;
 const DOUBLE = new RegExp(String.raw`"(?:[^"\\$\`]|\\[^]|${EXPANSION}|\$(?![({[]))*"`, "y");
 const PLAIN = new RegExp(
   String.raw`(?:[^\s;&|()<>'"\`\\$]|\\[^\r\n]|${EXPANSION}|\$(?![({['"]))+`,
@@ -101,6 +103,7 @@ class PipelineReader implements Script {
   }
 
   private part(): boolean {
+    if (this.dialect === "posix") this.take(DOLLAR_QUOTE);
     const source = this.take(SINGLE) ?? this.take(DOUBLE) ?? this.take(PLAIN);
     if (source === undefined) return false;
     if (this.dialect !== "posix" && DOUBTFUL.other.test(source)) return false;

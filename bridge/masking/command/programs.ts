@@ -53,7 +53,7 @@ export const TEXT_TOOLS = new Set(words("sed awk grep rg perl python python3 nod
 
 /** A program's name as these lists spell it: no quotes, folder, capitals or `.exe`. */
 export function programName(word: string): string {
-  const unquoted = word.replace(/["']/g, "").toLowerCase();
+  const unquoted = word.replace(/\$?'|"/g, "").toLowerCase();
   const base = unquoted.slice(Math.max(unquoted.lastIndexOf("/"), unquoted.lastIndexOf("\\")) + 1);
   return base.replace(/\.exe$/, "");
 }

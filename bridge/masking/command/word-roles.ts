@@ -79,7 +79,7 @@ export function findWordRoles(text: string): WordRoles {
 
     const end = index + word.length;
     const name = programName(word);
-    wordStarts[index + Math.max(0, word.search(/[^"'\\]/))] = 1;
+    wordStarts[index + Math.max(0, word.search(/[^"'\\$]|\$(?!')/))] = 1;
     const assigns = /^["']?[\w$:]+\+?=/.test(word);
     const isOption = /^-|^\/[a-z]$/i.test(word);
     const url = word.includes("://");

@@ -13,10 +13,14 @@ export interface Assignment extends Span {
   quoted: boolean;
   /** The name and the value fill their line, or the quotes around both. */
   alone: boolean;
+  /** The value with its prefix and quotes, where those could belong to a password. */
+  wrapping?: Span;
 }
 
 const ORDINARY_WORD =
   /^(?:str|string|text|bytes|number|bool|boolean|object|any|unknown|secretstr|secretstring|required|optional|hidden|flag|option|argument|from|when|with|will|instead|await|read|write|inherit)[?!]?$/i;
+const SMALL_WORD =
+  /^(?:an?|the|and|or|but|so|not|is|are|was|has|can|may|to|of|in|for|as|at|by|if|it|via|arg)\W?$/i;
 /** A member, a call, an index, or a name with the punctuation that follows it in a list. */
 const EXPRESSION =
   /^[!@*&$([]*[a-z_][\w$]*(?:(?:[?!]?\.|::|->)[#a-z_$][\w$]*)+[?!]?$|^[!@*&]?[\w$.,:?!<>[\]"'(){}/+-]*[,;(){}[\]>]$/i;
@@ -109,10 +113,19 @@ function isSecretLiteral(value: string, found: Assignment): boolean {
   return style === "setting" && capitals && /[a-z]/.test(value) && value.length >= (alone ? 7 : 12);
 }
 
+/** A few characters are more often a switch, a count or a variable, so little but a setting counts. */
+function isShortPassword(value: string, found: Assignment): boolean {
+  const { name, kind, style, separator, quoted, alone } = found;
+  if (kind !== "password" || /^pass$/i.test(name) || !/^[a-z\d]/i.test(value)) return false;
+  if (/^(?:[01yn]|yes|no|on|off|any|str|int|n\/a)$/i.test(value)) return false;
+  if (style === "code") return quoted || (alone && separator === ": " && /^\w+$/.test(value));
+  return style === "setting" || (style === "argument" && (quoted || !SMALL_WORD.test(value)));
+}
+
 export function holdsSecret(text: string, found: Assignment): boolean {
   const { kind, style, separator, quoted, start, end } = found;
   const value = text.slice(start, end);
-  if (value.length < 4 || /^\s/.test(value)) return false;
+  if (/^\s/.test(value) || (value.length < 4 && !isShortPassword(value, found))) return false;
   // Docker's `--secret id=npm,src=.npmrc`.
   if (found.name === "secret" && value.startsWith("id=")) return false;
   if (isReference(value, found, quoted && text[start - 1] === "'")) return false;

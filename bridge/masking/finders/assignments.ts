@@ -1,18 +1,19 @@
 // Finds each name that suggests a secret, and how far its value reaches.
-import { readAt, type Secret } from "../secret.ts";
+import { lineBefore, openQuote, readAt, type Secret } from "../secret.ts";
 import { isScrambled } from "../shapes.ts";
 import { holdsSecret, type Assignment } from "./assigned-secret.ts";
 import { kindOfName } from "./names.ts";
 import { separatorAt, type Separator } from "./separators.ts";
 
-type Value = Pick<Assignment, "start" | "end" | "quoted" | "alone">;
+type Value = Pick<Assignment, "start" | "end" | "quoted" | "alone" | "wrapping">;
 
 const NAME =
   /(?<![\w.-])(?:(?:API|[Aa]pi|[Ss]ecret|[Aa]ccess) (?=[Kk]ey))?[\w.-]{3,100}(?![\w.-])/g;
-const OPENING = /(?:[bru@]?["']|\\"|`)/y;
+const OPENING = /(?:[bru@]?["']|\$'|\\"|`)/y;
 const INSIDE: Record<string, RegExp> = {
   '"': /(?:[^"\\\r\n]|\\.){0,4096}/y,
   "'": /[^'\r\n]{0,4096}/y,
+  "$'": /(?:[^'\\\r\n]|\\.){0,4096}/y,
   '\\"': /[^"\\\r\n]{0,4096}/y,
   "`": /[^`\r\n]{0,4096}/y,
 };
@@ -27,16 +28,6 @@ const PHRASE =
   /(?!.{0,80}\b(?:a|an|the|of|to|for|is|if|in|or|and|as|not|be|await|new)\b)[a-z\d]{1,20}(?: [a-z\d]{1,20}){1,7}(?=\r?\n|$)/y;
 const AFTER_STRING = /^\\?["'`][)\]}]{0,3}[,;]?$/;
 const SHELL_SYNTAX = /\$\([a-z]{2}|&&[a-z]{2}|;[a-z]{2,}$|^`[a-z]{2}/;
-
-/** The quote that is still open at the end of `before`. An apostrophe in a word opens none. */
-function openQuote(before: string): string | undefined {
-  let open: string | undefined;
-  for (const [quote] of before.matchAll(/["`]|(?<![a-z])'|'(?![a-z])/gi)) {
-    if (open === undefined) open = quote;
-    else if (open === quote) open = undefined;
-  }
-  return open;
-}
 
 function quotedAt(text: string, from: number, { style }: Separator): Value | undefined {
   const opening = readAt(OPENING, text, from);
@@ -87,7 +78,10 @@ function valueAt(
     // `'it''s'`, or a password that merely starts with a quote.
     const closed = /["'`\\]/.test(text.charAt(quoted.end));
     const tidy = closed && (quoted.end >= end || AFTER_STRING.test(text.slice(quoted.end, end)));
-    return alone && !tidy && (isScrambled(word) || quoted.end === end) ? whole : quoted;
+    if (alone && !tidy && (isScrambled(word) || quoted.end === end)) return whole;
+    // `u'x'` is a string in Python, and in YAML a password of four characters.
+    const prefixed = alone && /^[bru@$]/.test(word);
+    return prefixed ? { ...quoted, wrapping: { start: from, end } } : quoted;
   }
   const phrase = separator.text === ": " && LINE_START.test(before) && readAt(PHRASE, text, from);
   if (phrase) return { ...whole, end: from + phrase.length, alone: true };
@@ -101,8 +95,7 @@ function valueAt(
 function assignmentAt(text: string, word: string, at: number): Assignment | undefined {
   const name = word.replace(/^-+/, "");
   if (name !== "key" && !kindOfName(name)) return undefined;
-  const lead = text.slice(Math.max(0, at - 110), at);
-  const before = lead.slice(lead.lastIndexOf("\n") + 1);
+  const before = lineBefore(text, at);
   // A single dash is a flag's only after a space, since a diff's removed line starts with one too.
   const flag = word.startsWith("--") || (word.startsWith("-") && text[at - 1] === " ");
   const found = separatorAt(text, at + word.length, before, flag);
@@ -127,7 +120,11 @@ function replacementOf(text: string, old: Assignment): Assignment | undefined {
     .find((it) => text.startsWith(it, from));
   if (separator === undefined) return undefined;
   const next = { text: separator, style: old.style };
-  return { ...old, ...valueAt(text, from + separator.length, next, "", old.name) };
+  return {
+    ...old,
+    wrapping: undefined,
+    ...valueAt(text, from + separator.length, next, "", old.name),
+  };
 }
 
 /** Every value with a secret's name, whatever it holds. */
@@ -155,5 +152,9 @@ export function assignmentCandidates(text: string): Secret[] {
 }
 
 export function* findAssignments(text: string): Generator<Secret> {
-  for (const found of assignments(text)) if (holdsSecret(text, found)) yield secretOf(found);
+  for (const found of assignments(text)) {
+    if (!holdsSecret(text, found)) continue;
+    yield secretOf(found);
+    if (found.wrapping) yield { ...secretOf(found), ...found.wrapping, evidence: "wrapping" };
+  }
 }

@@ -10,7 +10,7 @@ const URL_TOKEN = /:\/\/(?<value>[a-f\d]{32,})(?::x-oauth-basic|:)?@/dg;
 /** A program's earlier arguments. Bounded, so that a line of program names takes linear time. */
 const ARGUMENTS = String.raw`\b(?:[^\n;|&]|\\\n){0,300}?\s`;
 /** In quotes, which may have opened before a user's name, a value runs to the closing one. */
-const VALUE = String.raw`["']??(?<value>(?<='(?:[\w.@-]{0,100}:)?)[^\s']{1,256}(?=')|(?<="(?:[\w.@-]{0,100}:)?)[^\s"]{1,256}(?=")|[^\s"'\`;|&<>()\\]+)`;
+const VALUE = String.raw`(?:\$(?='))?["']??(?<value>(?<='(?:[\w.@-]{0,100}:)?)[^\s']{1,256}(?=')|(?<="(?:[\w.@-]{0,100}:)?)[^\s"]{1,256}(?=")|[^\s"'\`;|&<>()\\]+)`;
 
 /** Headers, SQL and programs' own flags, which hold a credential although no name says so. */
 const PATTERNS = [
@@ -27,7 +27,7 @@ const PATTERNS = [
   ...[
     String.raw`gh secret set${ARGUMENTS}(?:-b|--body)[ =]`,
     String.raw`sqlcmd${ARGUMENTS}-P `,
-    String.raw`curl${ARGUMENTS}(?:-[a-zA-Z]{0,4}u ?|--(?:proxy-)?user[ =])["']?[^\s:"']{0,100}:`,
+    String.raw`curl${ARGUMENTS}(?:-[a-zA-Z]{0,4}u ?|--(?:proxy-)?user[ =])(?:\$?["'])?[^\s:"']{0,100}:`,
     String.raw`(?:mysql|mysqldump|mysqladmin|mariadb)${ARGUMENTS}-p`,
     String.raw`(?:(?:docker|podman|az|registry) login|mongosh)${ARGUMENTS}-p `,
     String.raw`redis-cli${ARGUMENTS}-a `,

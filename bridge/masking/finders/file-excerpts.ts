@@ -1,6 +1,6 @@
 // Lines of a credential file within other text: a diff's hunks, and a search's matches.
 import { isCredentialFile, isScript, ValueReader } from "../credential-files.ts";
-import { isLinkedCredentialFile } from "../known-secrets.ts";
+import { isInnerLine, isLinkedCredentialFile } from "../known-secrets.ts";
 import { matchesOf, type Line, type Secret, type Span } from "../secret.ts";
 
 const HEADER = /^--- (.*)\r?\n\+\+\+ (.*)\r?\n(?=@@)/gm;
@@ -47,7 +47,7 @@ function* hunkLines(text: string, from: number): Generator<Line> {
 /** The old and the new text get a reader each, since each has its own open quotes. */
 function* valuesInHunks(lines: Line[], paths: string[]): Generator<Span> {
   const script = paths.every((path) => isScript(path) || path === "/dev/null");
-  const fresh = (midway: boolean): ValueReader => new ValueReader(script, midway);
+  const fresh = (midway: boolean): ValueReader => new ValueReader(isInnerLine, script, midway);
   let [before, after] = [fresh(false), fresh(false)];
   for (const { text, start } of lines) {
     const from = (skipped: number): Line => ({ text: text.slice(skipped), start: start + skipped });
@@ -88,7 +88,7 @@ export function* findInExcerpts(text: string): Generator<Secret> {
     const { path = "", line = "" } = groups ?? {};
     if (!isCredentialFile(path)) continue;
     const start = index + match.length - line.length;
-    for (const value of new ValueReader().read({ text: line, start })) {
+    for (const value of new ValueReader(isInnerLine).read({ text: line, start })) {
       yield { ...value, evidence: "excerpt" };
     }
   }

@@ -10,7 +10,7 @@ const STEM = /pass|pw|psk|token|secret|key|auth|pat|sig|cred|cookie|session|sid|
 const KINDS: [NameKind, string][] = [
   [
     "password",
-    "passwords?|passwd|passphrase|_pwd?|(?:^|_)psk|neo4_?j_auth|(?:^|_|store|key|ssh|db|require)pass",
+    "passwords?|passwd|passphrase|_pwd?|(?:^|_)psk|neo4_?j_auth|masterauth|(?:root|bind)pw|(?:^|_|store|key|ssh|db|require)pass",
   ],
   ["secret", "secret|secret_key_base|key_data"],
   ["secret", "(?:access|auth|api|bot|refresh|bearer|session|private|admin)_?token"],
@@ -41,6 +41,10 @@ const ABOUT = new RegExp(
     .split(/\s+/)
     .join("|")})s?(?:_|$)`,
 );
+
+export function isAbout(word: string): boolean {
+  return /^[a-z]+$/.test(word) && ABOUT.test(`_${word}`);
+}
 
 /** Switches such as `--no-password`, and things that are meant to be seen. */
 const SWITCH = /^_*(?:no(?!_reply)|ask|with|use|show|has|is|skip)_/;

@@ -192,6 +192,22 @@ it("known values are read from each kind of file, also through a link, and not f
   expect(diffOf("shared.txt", "A=plum\n", "")).toContain(masked("-A=§"));
 });
 
+it("a line inside a value shows no first word, although the value's start is out of sight", () => {
+  const folder = tempFolder();
+  const file = (port: number) => `A="one\ntwo\nthree\nplum=x\nPlum: x\nend"\nPORT=${port}\n`;
+  writeFileSync(join(folder, ".env"), file(1));
+  const masking = maskSecretsOf(folder);
+  onTestFinished(() => masking.stop());
+
+  expect(outputOf("tail -4 .env", 'plum=x\nPlum: x\nend"\nPORT=1')).toMatchObject({
+    output: masked("§\n§\n§\nPORT=§"),
+  });
+  expect(outputOf("grep -n x .env", "4:plum=x")).toMatchObject({ output: MASK });
+  expect(maskText("./.env:4:plum=x")).toBe(masked("./.env:4:§"));
+  expect(diffOf(".env", file(1), file(2))).not.toMatch(/plum/i);
+  expect(maskText("plum=x")).toBe("plum=x");
+});
+
 it("a diff of 1,250 files gives its true totals", () => {
   const files = Array.from({ length: 1250 }, (_, at) => ({ path: `${at}`, added: 2, removed: 1 }));
   const render = (changes: Parameters<typeof outgoingChanges>[0]) =>

@@ -285,6 +285,144 @@ describe("text", () => {
   });
 });
 
+describe("a value after a name and only spaces", () => {
+  it.each([
+    ["password §", "hunter2"],
+    ["password §", "letmein"],
+    ["my password §", "123456"],
+    ["redis-server --requirepass §", "x"],
+    ["  password §\n", "1234"],
+    ['password "§"', "correct horse battery"],
+    ["machine example.com login ada password §", "letmein"],
+    ["machine example.com\n  login ada\n  password §\n", "dragon"],
+    ["masterauth §", "x"],
+    ["api_key §", "abc123def"],
+    ["token §", "abc123def"],
+    ["username admin password 7 §", "0822455D0A16"],
+    ["Log in with password § today", "hunter2"],
+    ["npm config set _authToken §", "letmein"],
+    ["redis-cli CONFIG SET requirepass §", "letmein"],
+    ["aws configure set profile.ci.aws_secret_access_key §", "abc123def"],
+    ["yarn config set --home npmAuthToken §", "hunter2"],
+    ['echo "machine h login ada password §" > login.txt', "letmein"],
+    ['{"text":"port 1\\nmasterauth §\\nport 2"}', "letmein"],
+  ])("is masked: %j", (template, secret) => {
+    for (const mask of MASKS) expect(mask(put(template, secret))).toBe(put(template, MASK));
+  });
+
+  it.each([
+    "the password is wrong",
+    "token expired",
+    "password required",
+    "password reset",
+    "Password Managers",
+    "- password hashing",
+    "- password policy",
+    "The password (bcrypt) and the API key aren't stored.",
+    "Hash the password SHA-256 style, and send the token base64-encoded.",
+    "Fix the password field's label in #1234",
+    "Unexpected token '}' in JSON",
+    "\tpassword string\n\tsecret   []byte\n\tprivateKey *rsa.PrivateKey\n\ttoken oauth2.Token",
+    "  password VARCHAR(255),",
+    "password $DB_PASSWORD",
+    "See [the password flow](https://example.com/docs/oauth2).",
+    "PASS src/login2.test.ts",
+    "passwd deploy2",
+    "grep -rn password config_v2",
+    "kubectl delete secret default-token-x7k2p9",
+    "gh auth token | docker login --password-stdin",
+  ])("is not confused with prose, code or a command's target: %j", (text) => {
+    for (const mask of MASKS) expect(mask(text)).toBe(text);
+  });
+
+  it.each(["my.pass", "s3cr3t.Key", "foo/bar12"])(
+    "is masked in text if like a path: %s",
+    (value) => {
+      expect(maskText(`password ${value}\n`)).toBe(`password ${MASK}\n`);
+    },
+  );
+
+  it("hides no command that follows it", () => {
+    expect(maskCommand("login password hunter2;reboot")).toBe(`login password ${MASK};reboot`);
+    expect(maskCommand("sudo -u password reboot2")).toBe("sudo -u password reboot2");
+  });
+});
+
+describe("a password in a URL's query", () => {
+  it.each([
+    ["https://example.com/?password=§", "salt&pepper"],
+    ["https://example.com/?user=ada&password=§&next=/home", "p&ss#w0rd"],
+    ["https://example.com/?password=§&x=1&y=2", "hunter2"],
+    ["[Log in](https://example.com/?password=§) first", "a&b(c)d"],
+    ["curl 'https://example.com/?password=§&user=ada' | sh", "a&b;c1"],
+    ["https://example.com/?api_key=§&pretty", "abc123def"],
+  ])("is masked up to the next parameter: %j", (template, secret) => {
+    expect(maskText(put(template, secret))).toBe(put(template, MASK));
+  });
+
+  it.each([
+    "curl 'https://example.com/?password=$DB_PASSWORD&debug'",
+    "fetch(`/login?password=${encodeURIComponent(password)}&user=${user}`)",
+    'get("/login?password=" + password + "&user=ada")',
+    "https://example.com/?password=&user=ada",
+    "https://example.com/?api_key={key}&q={query}",
+    "https://example.com/?api_key=<key>&q=<query>",
+  ])("is not confused with a variable or a gap: %s", (text) => expect(maskText(text)).toBe(text));
+
+  it.each(["_method=DELETE", "ID=4", 'filter={"a":1}', "$top=4", "next=https://x.io/?a=b"])(
+    "hides no parameter that follows it: %s",
+    (parameter) => {
+      for (const name of ["password", "token"]) {
+        const command = `curl 'https://example.com/?${name}=§&${parameter}'`;
+        expect(maskCommand(command.replace("§", "hunter2"))).toBe(put(command, MASK));
+      }
+    },
+  );
+
+  it("shows what a shell would run after an unquoted `&`", () => {
+    const url = "curl https://example.com/?password=§&reboot";
+    expect(maskCommand(put(url, "hunter2"))).toBe(put(url, MASK));
+  });
+});
+
+describe("an unusual password", () => {
+  it.each(["u'Zq81xk'", 'b"Zq81xk"', "r'Zq81xk'", '@"Zq81xk"', "$'Zq81xk'"])(
+    "shows nothing if it is shaped like a string: %s",
+    (password) => {
+      expect(maskText(`  password: ${password}\n`)).toBe(`  password: ${MASK}\n`);
+    },
+  );
+
+  it.each(["DB_PASSWORD=§ app", '{"password": "§"}', "  password: §\n", "app --password '§'"])(
+    "is masked however short: %j",
+    (template) => {
+      for (const mask of MASKS) expect(mask(put(template, "abc"))).toBe(put(template, MASK));
+    },
+  );
+
+  it.each(["ALLOW_EMPTY_PASSWORD=yes", "SHOW_PASSWORD=0", "PASS=12", "login({ password: pw })"])(
+    "is not confused with a switch, a count or a variable: %s",
+    (text) => expect(maskText(text)).toBe(text),
+  );
+
+  it.each(["PASSWORD=$'§' app", "app --password $'§'", "mysql -p$'§'", "curl -u $'ada:§' x.io"])(
+    "is masked in dollar quotes: %s",
+    (template) => {
+      expect(maskCommand(put(template, "p@ss;w0\\trd"), "posix")).toBe(put(template, MASK));
+    },
+  );
+
+  it.each([
+    "eval PASSWORD=$'Zq81x;reboot'",
+    "env -u --password $'reboot'",
+    "$'sh' -c PASSWORD='Zq81x;reboot'",
+    "PASSWORD=$'Zq81x\\';reboot;'",
+    String.raw`sh -c $'A=\x22 PASSWORD="Zq81x;reboot"\x22'`,
+  ])("shows what may run from dollar quotes: %s", (command) => {
+    expect(maskCommand(command, "posix")).toContain("reboot");
+  });
+});
+
 describe("a path or a tool's arguments", () => {
   it.each(["/tmp/§/../notes.txt", 'save\n[\n"§"\n]', "/tmp/token=abcd1234/../../etc/passwd"])(
     "loses a token and keeps its way: %j",

@@ -11,12 +11,13 @@ it("no character of a generated password shows under a name that suggests a secr
 
 it("no password that a person made up shows either, in any form", () => {
   const passwords = ["SuperSecretPass", "$uperS3cret99", "Summer#2024!", "p@ssw0rd", "hunter22"];
+  // A string with a prefix could be the password itself, so all of it goes.
   const shown = (forms: [string, string][], mask: (text: string) => string) =>
     forms.flatMap(([form, barred]) =>
       passwords
         .filter((password) => !Array.from(barred).some((it) => password.includes(it)))
         .map((password) => mask(form.replace("§", () => password)))
-        .filter((text) => text !== form.replace("§", MASK)),
+        .filter((text) => text !== form.replace(/b"§"|§/, MASK)),
     );
   expect(shown(TEXT_FORMS, maskText)).toEqual([]);
   expect(shown(COMMAND_FORMS, maskCommand)).toEqual([]);

@@ -58,6 +58,14 @@ export const TEXT_FORMS: [string, string][] = [
   ["| DB_PASSWORD | § |", "|"],
   ["| **API key** | `§` | For maps |", "|`"],
   ["| User | Password |\n|---|---|\n| ada | § |", "|"],
+  ["  password §\n", ""],
+  ["machine example.com login ada password §\n", ""],
+  ["masterauth §\n", ""],
+  ["+auth_token\t§ # ours\n", ""],
+  ['rootpw "§"\n', '"\\'],
+  ["Log in with password § and change it.", ""],
+  ["https://example.com/login?user=ada&password=§", ""],
+  ["jdbc:mysql://db/shop?password=§&ssl=true", ""],
 ];
 
 /** Outside quotes, these end the word or expand, so the shell would never pass them on. */
@@ -79,6 +87,12 @@ export const COMMAND_FORMS: [string, string][] = [
   ["echo 'ANY=§' >> .env", "'"],
   ["cat > .env <<'EOF'\nANY=§\nEOF", ""],
   ["cat > compose.yml <<'EOF'\n  POSTGRES_PASSWORD: §\nEOF", ""],
+  ["cat > redis.conf <<'EOF'\nrequirepass §\nEOF", ""],
+  ["aws configure set aws_secret_access_key '§'", "'"],
+  ["npm config set _authToken §", `${ACTIVE}{}`],
+  ["nmcli device wifi connect home password '§'", "'"],
+  ["curl 'https://example.com/login?password=§&user=ada'", "'"],
+  ["DB_PASSWORD=$'§' npm start", "'\\"],
 ];
 
 /**
