@@ -10,6 +10,7 @@ import type { Agent, AgentHealth } from "./agents/adapter.ts";
 import { LeaveNotices } from "./connection/leave-notices.ts";
 import { RepositoryOffers } from "./connection/repository-offers.ts";
 import type { SocketState } from "./connection/relay-socket.ts";
+import { maskedLog } from "./masking/log.ts";
 import type { Log } from "./system/log.ts";
 import type { AutoStatus } from "./connection/project-connection.ts";
 import { Projects } from "./projects.ts";
@@ -76,6 +77,7 @@ const WORST_FIRST: SocketState["name"][] = [
  */
 export class Bridge {
   private readonly id = randomBytes(8).toString("hex");
+  private readonly options: BridgeOptions;
   private readonly timing: Timing;
   private readonly folders: Folders;
   private readonly projectFolders: ProjectFolders;
@@ -96,7 +98,8 @@ export class Bridge {
   private stopped = false;
 
   /** `onChange` is never called from inside the constructor. */
-  constructor(private readonly options: BridgeOptions) {
+  constructor(given: BridgeOptions) {
+    const options = (this.options = { ...given, log: maskedLog(given.log) });
     this.timing = { ...TIMING, ...options.timing };
     this.folders = new Folders(options.home);
     this.projectFolders = new ProjectFolders(options.home);

@@ -6,6 +6,7 @@ export { systemHost } from "./agents/antigravity/discovery/index.ts";
 export { antigravity } from "./agents/antigravity/index.ts";
 export { currentUser, profileOf, registeredAgents } from "./agents/registry.ts";
 export { Bridge, type BridgeState, type BridgeStatus } from "./bridge.ts";
+export { maskedLog } from "./masking/log.ts";
 export { StayAwake } from "./system/stay-awake.ts";
 
 // Setting this machine up, and undoing that.

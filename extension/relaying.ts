@@ -1,6 +1,6 @@
 // A bundle of its own, which `lazy-bridge.ts` loads once a window has a use for it.
 import * as vscode from "vscode";
-import { Bridge, registeredAgents, StayAwake } from "../bridge/index.ts";
+import { Bridge, maskedLog, registeredAgents, StayAwake } from "../bridge/index.ts";
 import type { Log } from "../bridge/local.ts";
 import { observerCheck, ObserverControl } from "../observer/index.ts";
 import { Doctor } from "./doctor.ts";
@@ -28,7 +28,7 @@ export class Relaying {
   readonly openInDiscord = (): Promise<void> => openInDiscord(this.bridge);
 
   constructor({ context, home, log, onChange }: RelayingOptions) {
-    this.observer = new ObserverControl(editorWindow(context), home, log);
+    this.observer = new ObserverControl(editorWindow(context), home, maskedLog(log));
     const agents = this.observer.attach(registeredAgents({ exportsOf, editor }));
     this.bridge = new Bridge({
       home,

@@ -93,7 +93,7 @@ export class CommandRunner {
     const claim: Claim = { at: timing.now(), delivery: { kind: "unknown" } };
     if (prepared.kind === "declined") {
       // A refusal is claimed too, so that no other bridge can still act on the same attempt.
-      claims.take(job.frame.id, { ...claim, result: prepared.result });
+      claims.take(job.frame.id, { ...claim, result: outgoingResult(prepared.result) });
       return;
     }
     const marked = { ...claim, mark: prepared.mark, skipped: prepared.skipped };
@@ -103,7 +103,11 @@ export class CommandRunner {
     const result = await prepared.send();
     if (!result || result.result === "delivered" || result.result === "unconfirmed")
       job.unsent = undefined;
-    claims.update(job.frame.id, { ...marked, at: timing.now(), result });
+    claims.update(job.frame.id, {
+      ...marked,
+      at: timing.now(),
+      result: result && outgoingResult(result),
+    });
   }
 
   private async prepare(job: Job): Promise<PreparedCommand> {

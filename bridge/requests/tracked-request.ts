@@ -5,6 +5,7 @@ import { messageOf } from "../../protocol/parse.ts";
 import type { Outcome, RequestRef, RequestReport } from "../../protocol/request.ts";
 import { requestKey, type PendingRequest, type RequestStatus } from "../agents/adapter.ts";
 import type { AgentContext } from "../agents/context.ts";
+import { maskText } from "../masking/index.ts";
 import type { Claim } from "../state/claims.ts";
 import { WorktreeRecords } from "../state/worktrees.ts";
 import { Backoff } from "../system/backoff.ts";
@@ -216,7 +217,9 @@ export class TrackedRequest {
     if (claims.take(decision.id, claim) && !refusal && status.kind === "waiting") {
       const answers = this.optionIds.forAgent(decision.answers, status.request.ask);
       const delivery = await status.answer({ ...decision, answers });
-      claims.update(decision.id, { at: timing.now(), calledAt: claim.at, delivery });
+      const stored =
+        delivery.kind === "refused" ? { ...delivery, detail: maskText(delivery.detail) } : delivery;
+      claims.update(decision.id, { at: timing.now(), calledAt: claim.at, delivery: stored });
     }
     return true;
   }

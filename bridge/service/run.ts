@@ -6,6 +6,7 @@ import { hasService, serviceFiles } from "../state/service.ts";
 import { readDotEnv } from "../system/dot-env.ts";
 import { StayAwake } from "../system/stay-awake.ts";
 import { TIMING } from "../system/timing.ts";
+import { maskedLog } from "../masking/log.ts";
 import { boundedLog } from "./log.ts";
 import { ServiceUpdates } from "./updates.ts";
 
@@ -15,7 +16,7 @@ import { ServiceUpdates } from "./updates.ts";
  */
 export async function runService(home: string, stopped: Promise<void>): Promise<void> {
   const files = serviceFiles(home);
-  const log = boundedLog(files.log);
+  const log = maskedLog(boundedLog(files.log));
   process.on("uncaughtExceptionMonitor", (error) => log.warn(`Crashed: ${error.stack}`));
   const updates = new ServiceUpdates(home, log);
   Object.assign(process.env, readDotEnv(files.variables));

@@ -111,6 +111,30 @@ it("no secret reaches the wire, the journal or Discord, and the agent gets the o
   expect(leaked(JSON.stringify(everything))).toEqual([]);
 });
 
+it("no secret in an agent's error reaches the log or the state folder", async () => {
+  const { chat, sim, discord, machine, ask, card, post, tell, thread } = await startDesk();
+  const fault = { status: 400, body: JSON.stringify({ message: `${TOKEN} is revoked` }) };
+  const channel = await thread();
+  sim.inject({ method: "SendUserCascadeMessage", fault });
+  await tell(channel, "Try again");
+  await post("is revoked");
+
+  const asked = await ask("make");
+  sim.inject({ method: "HandleCascadeUserInteraction", fault });
+  await discord.click(asked.card, "Allow once");
+  await card("make", /Open again/);
+  const claims = join(machine.home, "claims");
+  const stored = readdirSync(claims).map((name) => readFileSync(join(claims, name), "utf8"));
+  expect(stored.filter((claim) => claim.includes(`${MASK} is revoked`))).toHaveLength(2);
+  expect(leaked(stored.join())).toEqual([]);
+
+  sim.inject({ method: "GetAllCascadeTrajectories", fault, times: Infinity });
+  sim.inject({ method: "GetCascadeTrajectorySteps", fault, times: Infinity });
+  chat.say("Still here");
+  await expect.poll(() => machine.log.join()).toContain("is revoked");
+  expect(leaked(machine.log.join())).toEqual([]);
+});
+
 function report(ask: Partial<RequestContent>, title = "") {
   const ref = { workspace: "w", agent: "a", conversation: "c", wait: "1" };
   const plain: RequestContent = {
