@@ -21,6 +21,7 @@ import { listDrafts, pruneState, SNAPSHOTS_FOLDER, writeProblem } from "./state/
 import { Folders, realFolder, type FolderAnswers } from "./state/folders.ts";
 import { pruneOfferedFiles } from "./state/offered-files.ts";
 import { readPairing, type Pairing } from "./state/pairing.ts";
+import { pruneReplacedFiles } from "./state/replaced-files.ts";
 import { Roster, type BridgeRole } from "./state/roster.ts";
 import type { StayAwake } from "./system/stay-awake.ts";
 import { pollUntil, Timer } from "./system/timer.ts";
@@ -253,6 +254,7 @@ export class Bridge {
       pruneState(listDrafts(home), this.prunedAt - DAY_MS);
       this.pruneAttachments();
       pruneOfferedFiles(home, this.prunedAt);
+      pruneReplacedFiles(home, this.prunedAt);
       void this.worktrees.prune(this.prunedAt);
       if (existsSync(join(home, SNAPSHOTS_FOLDER))) void this.pruneSnapshots();
     }

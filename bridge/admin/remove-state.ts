@@ -2,6 +2,7 @@ import { existsSync, lstatSync, readdirSync, readFileSync, rmdirSync, rmSync } f
 import { basename, join } from "node:path";
 import { SNAPSHOTS_FOLDER } from "../state/files.ts";
 import { OFFERED_FOLDER } from "../state/offered-files.ts";
+import { REPLACED_FOLDER } from "../state/replaced-files.ts";
 import { SERVICE_FOLDER, SERVICE_VARIABLES } from "../state/service.ts";
 import { PROJECT_FOLDERS_FILE } from "../workspace/consent/project-folders.ts";
 
@@ -12,6 +13,7 @@ const OURS = [
   PROJECT_FOLDERS_FILE,
   "agent-hooks",
   OFFERED_FOLDER,
+  REPLACED_FOLDER,
   SNAPSHOTS_FOLDER,
   SERVICE_FOLDER,
   SERVICE_VARIABLES,

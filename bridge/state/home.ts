@@ -1,5 +1,5 @@
 // The state folder. Every file is readable by its owner only. All are JSON with a `format` number,
-// but for the hook's and the service's own files, the offered files and the snapshots' git stores.
+// but for the hook's and the service's own files, the copies of files and the snapshots' git stores.
 //
 //   pairing.json          The relay's address, the token and the digest key
 //   editors.json          The editors that `--editor` named, so that uninstall finds them
@@ -22,6 +22,7 @@
 //   agent-hooks/          The hook's script and installs, the bridges' sockets, and missed events
 //   attachments/          Where each prompt's files were saved
 //   offered-files/        Copies of the files that the relay may ask for
+//   replaced-files/       What a file held before the bridge put it back after a rejection
 import { join, resolve } from "node:path";
 import { resolveHome } from "../system/user-home.ts";
 

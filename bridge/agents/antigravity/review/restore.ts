@@ -1,6 +1,8 @@
 // The editor rejects a file back to before all of its pending edits, even those of a deleted
 // conversation, which no card can show. This puts back whatever that removes beyond the card.
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+// That earlier text is unknown, so it cannot be told from a save that someone made just then.
+// Whatever is written over is therefore kept.
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { diffArrays } from "diff";
@@ -16,13 +18,16 @@ const BOM = "\ufeff";
 export interface RejectedFile extends ReviewedFile {
   /** The file before each of the agent's edits. An unrecorded review may have accepted any. */
   versions: string[];
+  /** Takes what the file holds just before it is written over. Throws if that cannot be kept. */
+  keep(bytes: Buffer): void;
 }
 
 /**
  * Leaves a rejected file as the card said it would be, if the rejection went further.
  * False if the editor has not saved the file yet.
  */
-export function restoreIfSaved(path: string, { text, before, versions }: RejectedFile): boolean {
+export function restoreIfSaved(path: string, file: RejectedFile): boolean {
+  const { text, before, versions } = file;
   const now = textAt(path);
   if (now === text) return false;
   if (typeof before !== "string") return true;
@@ -30,9 +35,19 @@ export function restoreIfSaved(path: string, { text, before, versions }: Rejecte
     versions.some((version) => linesOf(version).join("\n") === lines.join("\n")) ||
     isBetween(lines, linesOf(before), linesOf(text));
   if (existsSync(path) && stoppedShort(linesOf(now))) return true;
+  // Keeping a copy takes time, in which the file may be saved again.
+  let kept: Buffer | undefined;
+  for (let held = bytesAt(path); held && !kept?.equals(held); held = bytesAt(path)) {
+    file.keep(held);
+    kept = held;
+  }
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, withLineEndsOf(text ?? before, before));
   return true;
+}
+
+function bytesAt(path: string): Buffer | undefined {
+  return existsSync(path) ? readFileSync(path) : undefined;
 }
 
 /** The same for files that the editor has yet to save. Each leaves `unsaved` once it is saved. */

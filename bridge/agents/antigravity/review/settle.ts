@@ -3,7 +3,10 @@
 // command for all files is never used: it would also reach the pending edits of deleted
 // conversations, which nothing lists.
 import { basename } from "node:path";
+import { DAY_MS, LIMITS } from "../../../../protocol/limits.ts";
 import { messageOf } from "../../../../protocol/parse.ts";
+import { keepReplaced } from "../../../state/replaced-files.ts";
+import { sha256 } from "../../../system/crypto.ts";
 import type { Delivery, Editor } from "../../adapter.ts";
 import type { Edit } from "../steps/facts.ts";
 import { readFrom } from "../steps/read.ts";
@@ -61,7 +64,8 @@ export async function settleEdits(review: Review, accept: boolean): Promise<Deli
       if (!(await runIn(editor, path, runs, lossAt))) continue;
       ran = true;
       if (accept) continue;
-      const rejected = { ...file, versions: versionsOf(review, path) };
+      const keep = (bytes: Buffer): void => keepAndTell(review, path, bytes);
+      const rejected = { ...file, versions: versionsOf(review, path), keep };
       if (!restoreIfSaved(path, rejected)) unsaved.set(path, rejected);
     }
     await restoreOnceSaved(unsaved);
@@ -69,6 +73,13 @@ export async function settleEdits(review: Review, accept: boolean): Promise<Deli
     return { kind: "unknown" };
   }
   return ran ? { kind: "accepted" } : declinedAnswer("The editor did not open the files.");
+}
+
+function keepAndTell({ server, conversation }: Review, path: string, bytes: Buffer): void {
+  const copy = keepReplaced(server.context.stateHome, path, bytes);
+  const text = `⚠️ After the rejection, \`${basename(path)}\` was not as the card showed it would be, so it was put right. If you saved it just then, your version is in \`${copy}\` for ${LIMITS.historyMs / DAY_MS} days.`;
+  const key = `replaced:${sha256(copy, 16)}`;
+  server.context.onEvent(conversation.source, { type: "said", key, text });
 }
 
 function versionsOf({ edits }: Review, path: string): string[] {

@@ -80,7 +80,7 @@ export class LanguageServer {
 
   constructor(
     endpoint: Endpoint,
-    private readonly context: ServerContext,
+    readonly context: ServerContext,
   ) {
     this.rpc = new Rpc(endpoint, context.pace.callMs);
     ({ folder: this.folder, home: this.home, editor: this.editor } = context);

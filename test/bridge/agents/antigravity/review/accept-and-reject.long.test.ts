@@ -1,5 +1,6 @@
 // What an answer to a review does in the editor, and to the files.
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, it } from "vitest";
 import { ready } from "../../../../support/desk.ts";
 import { mountAntigravity } from "../mounted.ts";
@@ -200,4 +201,39 @@ it("Reject all overwrites neither work that was accepted with no record, nor a s
   writeFileSync(path("saved.js"), "edited\nmy own work\n");
   await answered;
   expect([read("accepted.js"), read("saved.js")]).toEqual(["accepted\n", "edited\nmy own work\n"]);
+});
+
+it.each(["before its command returns", "afterwards"])(
+  "a save that cannot be told from the editor's rejection is kept, and the thread says where: %s",
+  async (when) => {
+    const desk = await startReview();
+    await desk.edit();
+    const [cart, mine] = [desk.path("cart.js"), `${BEFORE}my own work\n`];
+    const run = desk.editor.run.bind(desk.editor);
+    if (when === "afterwards") desk.editor.ignore(cart);
+    const savedIn = desk.path(when === "afterwards" ? "notes.md" : "cart.js");
+    desk.editor.run = async (command) => {
+      await run(command);
+      if (desk.editor.activeFile() === savedIn) writeFileSync(cart, mine);
+    };
+    await desk.reject();
+    const { content } = await desk.post("your version is in");
+    expect(content).toContain("`cart.js`");
+    expect(readFileSync(/is in `(.+)`/.exec(content)![1]!, "utf8")).toBe(mine);
+    expect(desk.read("cart.js")).toBe(BEFORE);
+  },
+);
+
+it("a save stays in place if no copy of it can be kept", async () => {
+  const desk = await startReview({ timing: { confirmMs: 200 } });
+  await desk.edit();
+  writeFileSync(join(desk.machine.home, "replaced-files"), "Not a folder");
+  const run = desk.editor.run.bind(desk.editor);
+  desk.editor.run = async (command) => {
+    await run(command);
+    writeFileSync(desk.path("cart.js"), "my own work\n");
+  };
+  await desk.reject();
+  await desk.review(/Open again|Not confirmed/);
+  expect(desk.read("cart.js")).toBe("my own work\n");
 });
