@@ -36,6 +36,8 @@ const MARK = acpId();
 const BUSY: PreparedCommand = { kind: "declined", result: { result: "busy" } };
 const ENDED_WITH_BRIDGE = "The agent ended with its bridge. Send a prompt to go on.";
 const ELSEWHERE = "Another bridge on that machine is running it.";
+const TASKS_RUNNING =
+  "Its background tasks would be ended. Let them finish, or tell the agent to stop them.";
 
 /** Runs the conversations that start in Discord, in child processes. */
 export class AcpAdapter implements Adapter {
@@ -162,10 +164,11 @@ export class AcpAdapter implements Adapter {
     if (record?.child) records.write(conversation, { ...record, child: undefined });
   }
 
-  /** Releases the conversation, and gives the folder of its checkout. Throws during a turn. */
+  /** Releases the conversation, and gives the folder of its checkout. Throws while it has work running. */
   async handOver(conversation: string): Promise<string> {
     const worktree = await this.checkouts.readyForPrompt(conversation);
     if (this.isBusy(conversation)) throw new Error("A turn is running. Let it end, or stop it.");
+    if (this.sessionOf(conversation)?.turns.hasTasks) throw new Error(TASKS_RUNNING);
     this.release(conversation);
     return worktree ? workingFolderOf(worktree) : this.context.folder;
   }

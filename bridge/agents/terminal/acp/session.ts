@@ -175,15 +175,14 @@ export class AcpSession {
 
   /** Whether ending its child would cost it nothing. */
   get isIdle(): boolean {
-    return this.idleSince() !== undefined && !this.turns.hasTasks;
+    return this.idleSince() !== undefined;
   }
 
   /** Undefined while it is in use. */
   idleSince(): number | undefined {
     const inUse = this.busy || this.permissions.hasPending || Date.now() < this.heldUntil;
-    if (inUse) return undefined;
-    // Ending the child would end its tasks, so it never times out, and is the last to make room.
-    return this.turns.hasTasks ? Date.now() : this.usedAt;
+    // Ending the child would end its tasks, so it neither times out nor makes room.
+    return inUse || this.turns.hasTasks ? undefined : this.usedAt;
   }
 
   /** Leaves the pool before it returns, which the pool relies on to make room. */

@@ -275,6 +275,7 @@ it("says when background tasks outlast a turn, when they end, and when they are 
   peer.finish();
   await expect.poll(ends).toEqual(["background"]);
   expect(rig.told("ran")).toMatchObject([{ exitCode: 2, output: "No rule" }]);
+  await expect(rig.adapter.history!.handOver(conversation)).rejects.toThrow(/background tasks/);
 
   running({ task_id: "housekeeping", ambient: true });
   peer.say("The server has stopped.");
@@ -292,6 +293,21 @@ it("says when background tasks outlast a turn, when they end, and when they are 
     { end: "background" },
     { end: "failed", failure: { detail: expect.stringMatching(/background tasks.*its bridge/) } },
   ]);
+});
+
+it("ends no background task to make room for another conversation", async () => {
+  const rig = await mountStandIn("claude", {}, { children: 1 });
+  const { peer } = await rig.begin();
+  const message = {
+    type: "system",
+    subtype: "background_tasks_changed",
+    tasks: [{ task_id: "a" }],
+  };
+  peer.send({ method: "_claude/sdkMessage", params: { message } });
+  peer.finish();
+  await rig.turnEnd();
+  expect(await rig.order(START)).toEqual(failed(/agents at work/));
+  expect(rig.told("turn_end")).toMatchObject([{ end: "background" }]);
 });
 
 it("sends files and a model with a prompt, and never an agent's own slash command", async () => {
