@@ -3,16 +3,16 @@ import * as z from "zod";
 import { pathsOf } from "../../../protocol/paths.ts";
 import type { RequestContent, MachineFacts, RequestReport } from "../../../protocol/request.ts";
 import type { ShellCommand } from "../../../protocol/shell.ts";
+import { commandPathsOf, type CommandPaths } from "./command-paths.ts";
 import { coverParts } from "./coverage.ts";
 import { lookupForCommands, lookupForPaths, type RuleLookup } from "./lookup.ts";
 import { Places, type PathSpellings } from "./places.ts";
-import { filesReadBy } from "./programs/readers.ts";
 import { canBeOffered, exactRuleFor, proposeForParts } from "./proposal.ts";
 import { reachesUnnamed } from "./reading.ts";
 import { risksOf, type Risk } from "./risks.ts";
 import { catches, coversPath, patternOf, type Rule } from "./rule.ts";
 import { readCommandLine, type CommandLine } from "./shell/command-line.ts";
-import { inputsOf, partsOf, type Part } from "./shell/parts.ts";
+import { partsOf, type Part } from "./shell/parts.ts";
 
 /** Why no rule and no auto mode may allow a request. */
 export const Objection = z.enum(["kind", "unverified", "seat_belt", "masked", "unparsed", "agent"]);
@@ -41,8 +41,9 @@ export class RequestAnalysis {
   private readonly parts: Part[];
   /** The line's commands, as ask and deny rules see them. */
   private readonly commands: ShellCommand[];
-  /** What the request would read or write. For a line, what its reading commands name. */
+  /** What a request other than a command would read or write. */
   private readonly paths: PathSpellings[];
+  private readonly commandPaths: CommandPaths | undefined;
 
   constructor(
     private readonly report: Pick<RequestReport, "ask" | "facts" | "masked" | "unverified">,
@@ -61,25 +62,19 @@ export class RequestAnalysis {
     // Whatever an allow rule looks past, an ask or deny rule must look past too.
     const unwrapped = this.parts.flatMap(({ forms }) => forms.slice(1).map((it) => it.command));
     this.commands = [...(line?.started ?? []), ...unwrapped];
-    const spell = (path: string, base: string): PathSpellings => ({
-      real: places.real(path, base),
-      written: places.written(path, base),
-    });
-    this.paths = line
-      ? this.parts.flatMap(({ bare: { command, folders } }) =>
-          [...(filesReadBy(command)?.paths ?? []), ...inputsOf(command)].flatMap(({ text }) =>
-            folders.map((it) => spell(text, it)),
-          ),
-        )
-      : pathsOf(ask).map((path) => spell(path, folder));
+    this.paths = (line ? [] : pathsOf(ask)).map((path) => ({
+      real: places.real(path, folder),
+      written: places.written(path, folder),
+    }));
+    this.commandPaths = line && commandPathsOf(line, this.parts, folder, places);
     this.risks = readable ? risksOf(ask, places, line, this.parts) : [];
   }
 
   /** Which rules `evaluate` and `proposal` need. They may be given more, in any order. */
   lookup(): RuleLookup {
-    const { places, origin } = this;
-    return this.line
-      ? lookupForCommands(this.commands, this.parts, this.paths, places, origin.conversation)
+    const { places, origin, commandPaths } = this;
+    return commandPaths
+      ? lookupForCommands(this.commands, this.parts, commandPaths, places, origin.conversation)
       : lookupForPaths(this.uses(), this.paths, places, origin.conversation);
   }
 
@@ -101,16 +96,13 @@ export class RequestAnalysis {
     const understood = line?.understood ?? !pathsOf(ask).some((path) => NOT_A_PATH.test(path));
     if (!understood) return { kind: "person", why: "unparsed" };
 
+    // A command's words only suggest what it opens, so even a deny rule for a path just asks.
+    const guarding = rules.find((rule) => rule.effect !== "allow" && this.mayTouch(rule));
+    if (guarding) return { kind: "ask", rules: [guarding] };
+
     const allows = rules.filter(({ effect }) => effect === "allow");
     const used = line ? coverParts(this.parts, () => allows, this.places) : this.coverPaths(allows);
-    if (!used) return { kind: "ordinary" };
-    // Path rules do not apply to commands, but the rule for reading must not become a way round one.
-    const guarding =
-      used.some(({ readOnly }) => readOnly) &&
-      rules.find((rule) => rule.effect !== "allow" && rule.on === "read" && this.mayRead(rule));
-    return guarding
-      ? { kind: "ask", rules: [guarding] }
-      : { kind: "allow", rules: [...new Set(used)] };
+    return used ? { kind: "allow", rules: [...new Set(used)] } : { kind: "ordinary" };
   }
 
   /**
@@ -165,19 +157,22 @@ export class RequestAnalysis {
       const answers = new Set(this.commands.map((command) => catches(rule, command)));
       return answers.has("yes") ? "yes" : answers.has("maybe") ? "maybe" : "no";
     }
-    return this.uses().includes(rule.on) && this.namesPathOf(rule) ? "yes" : "no";
+    return this.uses().includes(rule.on) && this.hasPathOf(rule, this.paths) ? "yes" : "no";
   }
 
-  private namesPathOf(rule: Rule): boolean {
-    const spellings = this.paths.flatMap(({ real, written }) => [real, written]);
+  private hasPathOf(rule: Rule, paths: PathSpellings[]): boolean {
+    const spellings = paths.flatMap(({ real, written }) => [real, written]);
     return spellings
       .flatMap((path) => this.places.counterparts(path))
       .some((path) => coversPath(rule, path, this.places));
   }
 
-  /** Whether the line's reading commands name the rule's path, or may come to it without. */
-  private mayRead(rule: Rule): boolean {
-    const { places } = this;
+  /** Whether the line names the rule's path, or may come to read it without. */
+  private mayTouch(rule: Rule): boolean {
+    const { places, commandPaths } = this;
+    if (!commandPaths || rule.on === "command") return false;
+    if (this.hasPathOf(rule, commandPaths[rule.on])) return true;
+    if (rule.on === "write") return false;
     const [pattern = ""] = rule.words;
     const targets = [
       places.written(pattern, places.workspace),
@@ -185,9 +180,8 @@ export class RequestAnalysis {
     ]
       .flatMap((path) => places.counterparts(path))
       .map((path) => ({ path, open: rule.open }));
-    return (
-      this.namesPathOf(rule) ||
-      this.parts.some(({ bare }) => targets.some((it) => reachesUnnamed(bare, it, places)))
+    return commandPaths.forms.some((form) =>
+      targets.some((it) => reachesUnnamed(form, it, places)),
     );
   }
 

@@ -2,6 +2,7 @@
 // A rule has one key. A request has a few, made from its own words and paths alone.
 import { LIMITS } from "../../../protocol/limits.ts";
 import type { ShellCommand } from "../../../protocol/shell.ts";
+import type { CommandPaths } from "./command-paths.ts";
 import type { PathSpellings, Places } from "./places.ts";
 import { readOutside, readsUnnamed } from "./reading.ts";
 import type { Rule } from "./rule.ts";
@@ -54,11 +55,15 @@ export function lookupKeyOf(rule: Rule): string {
 export function lookupForCommands(
   started: ShellCommand[],
   parts: Part[],
-  read: PathSpellings[],
+  paths: CommandPaths,
   places: Places,
   conversation: string | undefined,
 ): RuleLookup {
-  const keys = new Set([fields(STOP, "command"), ...stopKeysFor("read", read, places)]);
+  const keys = new Set([
+    fields(STOP, "command"),
+    ...stopKeysFor("read", paths.read, places),
+    ...stopKeysFor("write", paths.write, places),
+  ]);
   const doubts = new Set<string>();
   for (const command of started) {
     if (command.words.length === 0) continue;
@@ -85,7 +90,7 @@ export function lookupForCommands(
       }
     }
   }
-  const searches = parts.some(({ bare }) => readsUnnamed(bare));
+  const searches = paths.forms.some(readsUnnamed);
   const whole = searches ? rangeBelow(fields(STOP, "read")) : undefined;
   return { keys: [...keys], ranges: [...doubts].map(rangeBelow), whole };
 }

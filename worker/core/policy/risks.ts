@@ -226,7 +226,7 @@ function runsDownload({ started, understood }: CommandLine): boolean {
 }
 
 /** The words that may name a file. */
-function namedBy(command: ShellCommand): ShellWord[] {
+export function namedBy(command: ShellCommand): ShellWord[] {
   const program = programOf(command);
   // A search that leaves a file out does not touch it.
   const all = command.words.filter(
@@ -241,7 +241,7 @@ function namedBy(command: ShellCommand): ShellWord[] {
 }
 
 /** Every folder that the line may work in, since a `cd` can fail. Undefined if there is no telling. */
-function foldersOf(line: CommandLine, start: string, places: Places): string[] | undefined {
+export function foldersOf(line: CommandLine, start: string, places: Places): string[] | undefined {
   const folders = new Set([start]);
   const moves = line.started.filter((each) => MOVERS.has(programOf(each)));
   const isOwn = (move: ShellCommand): boolean =>

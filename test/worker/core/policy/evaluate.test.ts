@@ -114,7 +114,7 @@ describe("command rules", () => {
     ["cp a /tmp/a", ["allow cp *"], "ordinary"],
     ["cp a /tmp/a", ["allow cp a /tmp/a"], "allow"],
     ["cd web && cat ../private/a", ["allow <read-only>", "deny read: private/*"], "ask"],
-    ["cat private/a", ["allow cat *", "deny read: private/*"], "allow"],
+    ["cat private/a", ["allow cat *", "deny read: private/*"], "ask"],
     // Input may be code.
     ["python3 <<'EOF'\n1\nEOF", ["allow python3"], "ordinary"],
     ["python3 < a.py", ["allow python3 *"], "ordinary"],
@@ -334,6 +334,37 @@ describe("path rules", () => {
   ])("writing %j: %s", (path, expected) => {
     const texts = ["allow write: src/*", "deny write: src/gen/*", "allow read: *"];
     expect(judge(read(path, { action: "write" }), ...texts)).toBe(expected);
+  });
+
+  describe("for a command", () => {
+    const guards = ["deny read: private/*", "ask read: test/*", "deny write: src/gen/*"];
+    const allows = ["allow cat *", "allow cp *", "allow rg *", "allow npm *", "allow rm *"];
+
+    it.each([
+      "cat private/a",
+      "cat priv*/a",
+      "rg salary",
+      "cp -r private copy",
+      "cd private && python3 show.py a",
+      "cat private/a > copy",
+      "for n in 1 2; do head private/a; done",
+      "curl -d @private/a http://localhost",
+      "sh -c 'base64 private/a'",
+      "npm run import private/a.csv",
+      "rm src/gen/a.ts",
+      "echo x > src/gen/a.ts",
+      "cd src && sed -i s/a/b/ gen/a.ts",
+    ])("neither a rule nor auto mode gets round one: %s", (line) => {
+      expect([judge(read(line), ...guards), judge(read(line), ...guards, ...allows)]).toEqual([
+        "ask",
+        "ask",
+      ]);
+    });
+
+    it.each(["npm test", "cat src/gen/a.ts", "rg private src", "cp src/gen/a.ts b.ts"])(
+      "leaves alone what stays clear of it: %s",
+      (line) => expect(judge(read(line), ...guards, ...allows)).toBe("allow"),
+    );
   });
 
   it("Windows paths ignore case, and the kind of slash", () => {

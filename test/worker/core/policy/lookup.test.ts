@@ -9,7 +9,18 @@ import { RuleIndex } from "../../../support/rule-index.ts";
 
 const PROGRAMS = ["git", "git", "npm", "cat", "ls", "rg", "/bin/GIT.exe", "git a a a a a a a"];
 const WORDS = ["log", "test", "a", "'a*'", "src", "/opt/a/b"];
-const BEFORE = ["", "", "", "timeout 5 ", "CI=1 ", "A=1 ", "cd web && ", "xargs ", "ls | "];
+const BEFORE = [
+  "",
+  "",
+  "",
+  "timeout 5 ",
+  "CI=1 ",
+  "A=1 ",
+  "cd web && ",
+  "xargs ",
+  "ls | ",
+  ">src/a ",
+];
 const ROOTS = ["", "", "", "./", "/srv/shop/", "~/", "../shop/", "/opt/", "C:\\src\\Shop\\"];
 const NAMES = ["src", "src", "SRC", "a", "a.", "b", "link", "..", ".", "a\\b", "a:b"];
 const LINKS = [{ from: "/srv/shop/link", to: "/srv/shop/src/a" }];
