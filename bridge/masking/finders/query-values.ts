@@ -44,7 +44,8 @@ function valueIn(rest: string, kind: NameKind): string {
 /** A variable or a field stands where the value would, whatever follows it. */
 function isTemplate(value: string): boolean {
   const [first = ""] = value.split("&", 1);
-  if (isPlaceholder(value) || /^[{<[][\w.-]{3,}[}>\]]$/.test(first)) return true;
+  if (isPlaceholder(value) || /^(?:\{[\w.-]{3,}\}|<[\w.-]{3,}>|\[[\w.-]{3,}\])$/.test(first))
+    return true;
   return /^\W{1,2}\w{2}/.test(first) && isPlaceholder(first) && !isScrambled(value);
 }
 

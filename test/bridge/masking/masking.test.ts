@@ -351,6 +351,7 @@ describe("a value after a name and only spaces", () => {
 describe("a password in a URL's query", () => {
   it.each([
     ["https://example.com/?password=§", "salt&pepper"],
+    ["https://example.com/?password=§", "[salt>&pepper"],
     ["https://example.com/?user=ada&password=§&next=/home", "p&ss#w0rd"],
     ["https://example.com/?password=§&x=1&y=2", "hunter2"],
     ["[Log in](https://example.com/?password=§) first", "a&b(c)d"],
