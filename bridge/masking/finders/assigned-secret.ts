@@ -27,6 +27,17 @@ const EXPRESSION =
 /** A long word before a dot or a bracket, or no capital at all. */
 const STARTS_AS_CODE = /^(?:[A-Z]?[a-z]{4,}\w*(?:\.[a-z_]{2}|[(<[][\w"'])|[^A-Z]*$)/;
 
+/** A line of code closes its quotes and brackets, but for those that it opens or closes at its end. */
+function isWellNested(value: string): boolean {
+  const ending = /[()[\]{},;]*$/.exec(value)?.[0].length ?? 0;
+  let rest = value.replace(/"[^"]*"|'[^']*'|[-=]>|[^()[\]<>{}"']/g, "");
+  for (let before = ""; rest !== before;) {
+    before = rest;
+    rest = rest.replace(/\(\)|\[\]|<>|\{\}/g, "");
+  }
+  return rest.length <= ending;
+}
+
 /** Whether the value is only another name, as in `apiKey: OPENAI_API_KEY`. */
 function isAnotherName(value: string, name: string): boolean {
   if (/^[A-Z][A-Z\d]*(?:_[A-Z\d]+)+$/.test(value) && !isScrambled(value)) return true;
@@ -76,7 +87,8 @@ function isSecretInCode(value: string, found: Assignment, next: string): boolean
   const { name, kind, separator, alone } = found;
   const scrambled = value.length >= 12 && isScrambled(value);
   if (next === "(" || (!alone && /\w\[/.test(value))) return false;
-  if (EXPRESSION.test(value) && (!scrambled || STARTS_AS_CODE.test(value))) return false;
+  const readsAsCode = (): boolean => STARTS_AS_CODE.test(value) && (!alone || isWellNested(value));
+  if (EXPRESSION.test(value) && (!scrambled || readsAsCode())) return false;
   if (scrambled && (alone || isGenerated(value))) return true;
   if (isAnotherName(value, name) || ORDINARY_WORD.test(value)) return false;
   if (/\s/.test(value)) return kind === "password" && isPassphrase(value, found);

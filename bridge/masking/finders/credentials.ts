@@ -46,7 +46,7 @@ function isLoosePassword(user: string, value: string): boolean {
   const mayBePort = /^(?:\d{2,5}||\$\{?\w+\}?|port)$/i.test(before);
   if (mayBePort && /\.|^localhost$|^\$/.test(user)) return false;
   if (!mayBePort && !value.includes("/")) return true;
-  if (/^\d*#[^/]+$/.test(value) || isScrambled(value)) return true;
+  if (/^(?:\d*#|\?)[^/]+$/.test(value) || isScrambled(value)) return true;
   return mayBePort ? /[!$*^~]/.test(value) : looksSecret(value) || /[A-Z]{2}/.test(value);
 }
 

@@ -394,6 +394,11 @@ describe("an unusual password", () => {
     },
   );
 
+  it.each(["mkdwe[R!Z:uy6aqMhXb8>", "Zfwqahx42(Z/[/t$>1']", "qdcaxbguQr5GZ]<TUXF{"])(
+    "is masked if it only starts like code: %s",
+    (password) => expect(maskText(`  password: ${password}\n`)).toBe(`  password: ${MASK}\n`),
+  );
+
   it.each(["DB_PASSWORD=§ app", '{"password": "§"}', "  password: §\n", "app --password '§'"])(
     "is masked however short: %j",
     (template) => {
