@@ -1,13 +1,13 @@
 // What the bridge needs of an agent. An adapter only reads and calls its agent: masking, digests,
 // claims, retries and outcomes are shared, in `requests/`, `commands/` and `events/`.
-import type { AgentControls, CommandUse, Mode } from "../../protocol/agent-controls.ts";
+import type { AgentControls } from "../../protocol/agent-controls.ts";
 import type {
   CommandResult,
   ConversationEvent,
   Model,
   Progress,
 } from "../../protocol/conversation.ts";
-import type { DecisionFrame } from "../../protocol/frames.ts";
+import type { CommandFrame, DecisionFrame } from "../../protocol/frames.ts";
 import type {
   Cause,
   Meaning,
@@ -96,31 +96,19 @@ export interface PromptFile {
   image?: { mimeType: string; bytes: Buffer };
 }
 
-export interface PromptCommand {
+export type PromptFrame = Extract<CommandFrame, { type: "prompt" }>;
+type PromptSetting = "model" | "mode" | "commandUse" | "acceptEdits" | "fork" | "steer";
+
+export interface PromptCommand extends Pick<PromptFrame, "text" | PromptSetting> {
   kind: "prompt";
   conversation: string;
-  text: string;
   files: PromptFile[];
   /** What the agent is told beside the prompt, whose own text must come back as the relay sent it. */
   notes?: string[];
-  model?: string;
-  mode?: Mode;
-  /** By default `never`. */
-  commandUse?: CommandUse;
-  /** The sender knows that it may accept edits that are under review. */
-  acceptEdits: boolean;
-  /** If a terminal has the session and cannot take the prompt, it goes to a fork of that. */
-  fork?: boolean;
-  /** A running turn that it may join. An agent that cannot steer that turn answers `busy`. */
-  steer?: string;
 }
 
-export interface StartCommand {
-  kind: "start";
-  /** By default it gets a worktree only while another turn runs in the workspace's checkout. */
-  worktree?: boolean;
-  title?: string;
-}
+type StartFrame = Extract<CommandFrame, { type: "start" }>;
+export type StartCommand = { kind: "start" } & Pick<StartFrame, "worktree" | "title">;
 
 export type AgentCommand =
   | StartCommand
@@ -144,6 +132,7 @@ export type PreparedCommand =
     }
   | { kind: "declined"; result: CommandResult };
 
+export const BUSY: PreparedCommand = { kind: "declined", result: { result: "busy" } };
 export const SPANS_OFF_FOLDER = "The conversation spans a folder that is off on that machine.";
 
 /** A command that fails with nothing sent. */

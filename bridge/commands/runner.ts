@@ -4,12 +4,14 @@ import type { CommandFrame } from "../../protocol/frames.ts";
 import { messageOf } from "../../protocol/parse.ts";
 import type { AgentContext } from "../agents/context.ts";
 import {
+  BUSY,
   declined,
   SPANS_OFF_FOLDER,
   type AgentCommand,
   type PreparedCommand,
   type PromptCommand,
   type PromptFile,
+  type PromptFrame,
 } from "../agents/adapter.ts";
 import { Backoff } from "../system/backoff.ts";
 import { outgoingResult } from "../events/outgoing.ts";
@@ -21,8 +23,6 @@ import { isCheckoutLocked } from "../workspace/actions/lock.ts";
 import type { TurnSnapshots } from "../events/turn-snapshots.ts";
 import { prepareWithControls } from "./agent-controls.ts";
 import { fetchFiles, type FetchedFiles } from "./files.ts";
-
-type PromptFrame = Extract<CommandFrame, { type: "prompt" }>;
 
 interface Job {
   frame: CommandFrame;
@@ -156,9 +156,7 @@ export class CommandRunner {
     const { folder } = checkoutFor(context, frame.ref);
     const wasLocked = isCheckoutLocked(context.home, folder);
     if (!wasLocked) await snapshots.beforePrompt(conversation, frame.text, files.length > 0);
-    if (wasLocked || isCheckoutLocked(context.home, folder)) {
-      return { kind: "declined", result: { result: "busy" } };
-    }
+    if (wasLocked || isCheckoutLocked(context.home, folder)) return BUSY;
     const notice = frame.text === "" ? undefined : snapshots.notice(conversation);
     const command = promptOf(frame, files, notice && [notice.text]);
     const prepared = await prepareWithControls(context.adapter(), command, context.agentName);

@@ -1,6 +1,7 @@
 // One process at a time may write to a session. This decides which, as a conversation moves.
 import { messageOf } from "../../../protocol/parse.ts";
 import {
+  BUSY,
   declined,
   SPANS_OFF_FOLDER,
   type ConversationHistory,
@@ -103,7 +104,7 @@ export class TerminalHandover implements ConversationHistory {
   private async prepareFork(command: PromptCommand): Promise<PreparedCommand> {
     const { conversation } = command;
     const before = this.desk?.activityOf(conversation);
-    if (before?.busy) return { kind: "declined", result: { result: "busy" } };
+    if (before?.busy) return BUSY;
     const prepared = await this.acp.prepare(command);
     if (prepared.kind === "declined") return prepared;
     return {

@@ -1,5 +1,6 @@
 import type { CommandResult } from "../../../../protocol/conversation.ts";
 import {
+  BUSY,
   declined,
   type Delivery,
   type Editor,
@@ -28,7 +29,7 @@ export async function preparePrompt(
   if (!conversation && (await readPage(server.rpc, command.conversation, 0)).length > 0) {
     return declined(NO_CONVERSATION);
   }
-  if (conversation?.busy) return { kind: "declined", result: { result: "busy" } };
+  if (conversation?.busy) return BUSY;
   // A message can accept the pending edits of every conversation in the window, so its sender must
   // confirm. But on a server that records no reviews every edit looks pending, so nobody is asked.
   const pending = await pendingInWindow(server);

@@ -6,6 +6,7 @@ import { workingFolderOf, type Worktree } from "../../../state/worktrees.ts";
 import { findProgram } from "../../../system/programs.ts";
 import { Timer } from "../../../system/timer.ts";
 import {
+  BUSY,
   type Adapter,
   type RequestEnding,
   type AgentHealth,
@@ -33,7 +34,6 @@ import { steer } from "./steering.ts";
 
 const ENDINGS_KEPT = 500;
 const MARK = acpId();
-const BUSY: PreparedCommand = { kind: "declined", result: { result: "busy" } };
 const ENDED_WITH_BRIDGE = "The agent ended with its bridge. Send a prompt to go on.";
 const ELSEWHERE = "Another bridge on that machine is running it.";
 const TASKS_RUNNING =
