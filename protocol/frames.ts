@@ -213,29 +213,29 @@ export const ActionFrame = z.object({
 });
 export type ActionFrame = z.infer<typeof ActionFrame>;
 
+const aboutConversation = { id: Slug, ref: ConversationRef };
+
 /** `findings` answers each. Only `desk` changes anything. */
 const QueryFrames = [
   /** Offers the file at a path. The relay asks for its parts just before it posts it. */
-  z.object({ type: z.literal("file"), id: Slug, ref: ConversationRef, path: z.string() }),
-  z.object({ type: z.literal("file_names"), id: Slug, ref: ConversationRef, typed: z.string() }),
+  z.object({ type: z.literal("file"), ...aboutConversation, path: z.string() }),
+  z.object({ type: z.literal("file_names"), ...aboutConversation, typed: z.string() }),
   z.object({
     type: z.literal("file_part"),
-    id: Slug,
-    ref: ConversationRef,
+    ...aboutConversation,
     file: FileId,
     offset: z.int().min(0),
   }),
   z.object({ type: z.literal("recent"), id: Slug, ref: AgentRef }),
-  z.object({ type: z.literal("exchange"), id: Slug, ref: ConversationRef }),
+  z.object({ type: z.literal("exchange"), ...aboutConversation }),
   /** It also ends the idle process that has the session, which the next prompt starts again. */
-  z.object({ type: z.literal("desk"), id: Slug, ref: ConversationRef }),
+  z.object({ type: z.literal("desk"), ...aboutConversation }),
   z.object({ type: z.literal("models"), id: Slug, ref: AgentRef }),
   z.object({ type: z.literal("audio"), id: Slug, ref: AgentRef, url: z.string() }),
-  z.object({ type: z.literal("controls"), id: Slug, ref: ConversationRef }),
+  z.object({ type: z.literal("controls"), ...aboutConversation }),
   z.object({
     type: z.literal("diff"),
-    id: Slug,
-    ref: ConversationRef,
+    ...aboutConversation,
     /** By default `turn`. */
     scope: DiffScope.optional(),
     /** By default the latest turn that changed a file, which may still be running. */
@@ -243,8 +243,7 @@ const QueryFrames = [
   }),
   z.object({
     type: z.literal("preview"),
-    id: Slug,
-    ref: ConversationRef,
+    ...aboutConversation,
     action: CheckoutAction,
     /** By default, undo takes the latest turn that changed a file, and redo the one last undone. */
     turn: Id.optional(),

@@ -130,17 +130,7 @@ export class AgentHost {
         return this.commands.take(frame);
       case "action":
         return this.actions.take(frame);
-      case "models":
-      case "audio":
-      case "controls":
-      case "diff":
-      case "file":
-      case "file_names":
-      case "file_part":
-      case "preview":
-      case "recent":
-      case "exchange":
-      case "desk":
+      default:
         return void answerQuery(frame, this.context);
     }
   }
