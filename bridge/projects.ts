@@ -1,7 +1,7 @@
 import { messageOf } from "../protocol/parse.ts";
 import { ProjectConnection } from "./connection/project-connection.ts";
 import { JoinedProjects } from "./state/joined.ts";
-import { moveJournal } from "./state/journal-move.ts";
+import { moveJournal } from "./state/journal.ts";
 import type { Pairing } from "./state/pairing.ts";
 import { identityOf, workspaceAt, type Workspace } from "./workspace/identity.ts";
 

@@ -14,19 +14,6 @@ import type { JournalEntry } from "../state/journal.ts";
 import { Activity } from "./activity.ts";
 import { TurnSnapshots } from "../events/turn-snapshots.ts";
 
-/**
- * Leaves out agents that are not installed, and unused ones in a workspace where another is ready,
- * which may be in another bridge for those in `shared`.
- */
-export function visibleAgents(agents: AgentHost[], shared: Iterable<Workspace>): AgentHost[] {
-  const ready = agents.filter((host) => !host.agent.requestsOnly && host.adapter.health().ready);
-  const served = new Set([...shared, ...ready.map(({ workspace }) => workspace)]);
-  return agents.filter(({ adapter, workspace }) => {
-    const { absent, unused } = adapter.health();
-    return !absent && !(unused && served.has(workspace));
-  });
-}
-
 /** Runs one agent in one workspace, and joins its adapter to the project's connection. */
 export class AgentHost {
   readonly adapter: Adapter;

@@ -4,7 +4,7 @@ import type { Links } from "../../protocol/links.ts";
 import { messageOf } from "../../protocol/parse.ts";
 import type { AgentRef } from "../../protocol/request.ts";
 import type { ConnectQuery, FolderIdentity } from "../../protocol/routes.ts";
-import { AgentHost, visibleAgents } from "./agent-host.ts";
+import { AgentHost } from "./agent-host.ts";
 import type { Agent } from "../agents/adapter.ts";
 import type { ConnectionContext } from "../agents/context.ts";
 import { JournalSender } from "./journal-sender.ts";
@@ -129,12 +129,17 @@ export class ProjectConnection {
     this.changed();
   }
 
-  /** The hosts worth showing, of these. */
+  /**
+   * Leaves out agents that are not installed, and unused ones in a workspace where another is ready,
+   * which may be one that is left to another bridge.
+   */
   visible(hosts: AgentHost[]): AgentHost[] {
-    return visibleAgents(
-      hosts,
-      this.left.map(({ workspace }) => workspace),
-    );
+    const ready = hosts.filter((host) => !host.agent.requestsOnly && host.adapter.health().ready);
+    const served = new Set([...this.left, ...ready].map(({ workspace }) => workspace));
+    return hosts.filter(({ adapter, workspace }) => {
+      const { absent, unused } = adapter.health();
+      return !absent && !(unused && served.has(workspace));
+    });
   }
 
   remove(workspace: Workspace): void {

@@ -1,12 +1,13 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { JournalFrame } from "../../protocol/frames.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import { messageOf } from "../../protocol/parse.ts";
 import { Slug, type ConversationRef } from "../../protocol/request.ts";
 import type { Log } from "../system/log.ts";
-import { listState, readState, writeState } from "./files.ts";
+import { listState, readIfSound, readState, writeState } from "./files.ts";
+import type { Workspace } from "./joined.ts";
 import {
   byConversation,
   gapNotice,
@@ -235,6 +236,16 @@ export class Journal {
 
   private file(id: string): string {
     return join(this.folder, `${id}.json`);
+  }
+}
+
+/** Hands a workspace's entries to the journal of the project that it has moved to. */
+export function moveJournal(home: string, machine: string, from: Workspace, project: string): void {
+  const folder = join(home, "journal", machine);
+  for (const file of listState(join(folder, from.project.project))) {
+    if (readIfSound(JournalFrame, file)?.ref.workspace !== from.id) continue;
+    mkdirSync(join(folder, project), { recursive: true, mode: 0o700 });
+    renameSync(file, join(folder, project, basename(file)));
   }
 }
 

@@ -208,15 +208,13 @@ function write(
 ): string[] {
   const changes = differing(appRoot, wanted);
   // The cache goes first: after a crash, patched files would not show that it was left stale.
-  if (changes.length > 0 && userData && product?.commit)
-    clearCache(join(userData, "CachedData", product.commit));
+  if (changes.length > 0 && userData && product?.commit) {
+    const cache = join(userData, "CachedData", product.commit);
+    // Windows keeps files that are in use. If that matters, the status stays at "restart needed".
+    tryTo(() => rmSync(cache, { recursive: true, force: true }));
+  }
   writeEditorFiles(appRoot, changes, holdsLock);
   return changes.map(([path]) => path);
-}
-
-function clearCache(folder: string): void {
-  // Windows keeps files that are in use. If that matters, the status stays at "restart needed".
-  tryTo(() => rmSync(folder, { recursive: true, force: true }));
 }
 
 function differing(appRoot: string, wanted: Texts): Texts {

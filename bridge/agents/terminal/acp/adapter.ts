@@ -113,7 +113,7 @@ export class AcpAdapter implements Adapter {
       const session = this.sessionOf(command.conversation);
       if (session?.turn?.id === command.turn) {
         return this.ready(async () => {
-          session.cancel(command.turn);
+          session.turns.cancel(command.turn);
           return undefined;
         });
       }

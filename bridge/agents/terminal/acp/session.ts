@@ -169,10 +169,6 @@ export class AcpSession {
     return this.turn !== undefined && server.hasRead();
   }
 
-  cancel(turn: string): void {
-    this.turns.cancel(turn);
-  }
-
   /** Whether ending its child would cost it nothing. */
   get isIdle(): boolean {
     return this.idleSince() !== undefined;
