@@ -11,7 +11,7 @@ import { LeaveNotices } from "./connection/leave-notices.ts";
 import { RepositoryOffers } from "./connection/repository-offers.ts";
 import type { SocketState } from "./connection/relay-socket.ts";
 import { maskedLog } from "./masking/log.ts";
-import type { Log } from "./system/log.ts";
+import { warnIfFails, type Log } from "./system/log.ts";
 import type { AutoStatus } from "./connection/project-connection.ts";
 import { Projects } from "./projects.ts";
 import type { ProxySetting } from "./system/proxy.ts";
@@ -252,19 +252,12 @@ export class Bridge {
       this.prunedAt = Date.now();
       this.claims.prune(this.prunedAt);
       pruneState(listDrafts(home), this.prunedAt - DAY_MS);
-      this.pruneAttachments();
+      const removeOld = (): string[] => removeAttachments(home, this.prunedAt - LIMITS.historyMs);
+      warnIfFails(this.options.log, removeOld, "Old attachments were not removed: ");
       pruneOfferedFiles(home, this.prunedAt);
       pruneReplacedFiles(home, this.prunedAt);
       void this.worktrees.prune(this.prunedAt);
       if (existsSync(join(home, SNAPSHOTS_FOLDER))) void this.pruneSnapshots();
-    }
-  }
-
-  private pruneAttachments(): void {
-    try {
-      removeAttachments(this.options.home, this.prunedAt - LIMITS.historyMs);
-    } catch (error) {
-      this.options.log.warn(`Old attachments were not removed: ${messageOf(error)}`);
     }
   }
 

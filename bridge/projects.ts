@@ -1,8 +1,8 @@
-import { messageOf } from "../protocol/parse.ts";
 import { ProjectConnection } from "./connection/project-connection.ts";
 import { JoinedProjects } from "./state/joined.ts";
 import { moveJournal } from "./state/journal.ts";
 import type { Pairing } from "./state/pairing.ts";
+import { warnIfFails } from "./system/log.ts";
 import { identityOf, workspaceAt, type Workspace } from "./workspace/identity.ts";
 
 type ConnectionOptions = ConstructorParameters<typeof ProjectConnection>[1];
@@ -95,14 +95,12 @@ export class Projects {
       if (keyOf(other) === keyOf(workspace)) this.leave(other);
     }
     this.moved.set(workspace.folder, project);
-    try {
+    warnIfFails(log, () => {
       moveJournal(home, machine, workspace, project);
       const joined = new JoinedProjects(home, machine);
       joined.add({ ...workspace, project: { ...workspace.project, project } });
       joined.remove(workspace);
-    } catch (error) {
-      log.warn(messageOf(error));
-    }
+    });
     this.options.onMoved();
   }
 

@@ -4,6 +4,7 @@ import { SNAPSHOTS_FOLDER } from "../state/files.ts";
 import { OFFERED_FOLDER } from "../state/offered-files.ts";
 import { REPLACED_FOLDER } from "../state/replaced-files.ts";
 import { SERVICE_FOLDER, SERVICE_VARIABLES } from "../state/service.ts";
+import { tryTo } from "../system/files.ts";
 import { PROJECT_FOLDERS_FILE } from "../workspace/consent/project-folders.ts";
 
 /** Names in the state folder that only we would use. */
@@ -36,12 +37,8 @@ export function removeState(home: string): string {
       removeStateFiles(join(home, name));
     }
   }
-  try {
-    rmdirSync(home);
-    return `Deleted ${home}.`;
-  } catch {
-    return `Deleted Gravity Relay's files in ${home}, and left the folder.`;
-  }
+  if (tryTo(() => rmdirSync(home))) return `Deleted ${home}.`;
+  return `Deleted Gravity Relay's files in ${home}, and left the folder.`;
 }
 
 /** Deletes what `writeState` wrote, and the folders that this empties. No link is followed. */

@@ -1,15 +1,11 @@
 import { RelaySocket } from "./relay-socket.ts";
-import { workspaceId, type Folders } from "../state/folders.ts";
+import type { ConnectionContext } from "../agents/context.ts";
+import { workspaceId } from "../state/folders.ts";
 import { JoinedProjects, type JoinRecord } from "../state/joined.ts";
-import type { Pairing } from "../state/pairing.ts";
-import type { Timing } from "../system/timing.ts";
+import { tryTo } from "../system/files.ts";
 import type { Workspace } from "../workspace/identity.ts";
 
-interface Options {
-  home: string;
-  pairing: Pairing;
-  folders: Folders;
-  timing: Timing;
+interface Options extends Pick<ConnectionContext, "home" | "pairing" | "folders" | "timing"> {
   /** The relay has acknowledged one notice. */
   onAcknowledged?: () => void;
 }
@@ -61,11 +57,8 @@ export class LeaveNotices {
         if (type === "welcome") socket.send({ type: "disabled", id, workspace: id, unsaved });
         if (type !== "ack") return;
         this.acked.set(file, unsaved);
-        try {
-          if (!unsaved) this.joined.markLeft(record);
-        } catch {
-          // The state folder's problem is reported elsewhere, and telling the relay twice is harmless.
-        }
+        // The state folder's problem is reported elsewhere, and telling the relay twice is harmless.
+        if (!unsaved) tryTo(() => this.joined.markLeft(record));
         void this.close(file);
         this.options.onAcknowledged?.();
       },

@@ -1,7 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { TOO_MANY_OPEN, type DownFrame } from "../../protocol/frames.ts";
 import type { Links } from "../../protocol/links.ts";
-import { messageOf } from "../../protocol/parse.ts";
 import type { AgentRef } from "../../protocol/request.ts";
 import type { ConnectQuery, FolderIdentity } from "../../protocol/routes.ts";
 import { AgentHost } from "./agent-host.ts";
@@ -11,6 +10,7 @@ import { JournalSender } from "./journal-sender.ts";
 import { RelaySocket } from "./relay-socket.ts";
 import { Slowdown } from "./slowdown.ts";
 import { Journal, type JournalEntry } from "../state/journal.ts";
+import { warnIfFails } from "../system/log.ts";
 import { Timer } from "../system/timer.ts";
 import type { Workspace } from "../workspace/identity.ts";
 
@@ -230,11 +230,8 @@ export class ProjectConnection {
   private async resume(frame: Extract<DownFrame, { type: "resume" }>): Promise<void> {
     if (this.journal.holdsEnd(frame.ref, frame.turn)) return;
     await this.sender.settled();
-    try {
-      this.agentOf(frame.ref)?.receive(frame);
-    } catch (error) {
-      this.options.log.warn(`Could not resume a turn: ${messageOf(error)}`);
-    }
+    const askAgent = (): void => this.agentOf(frame.ref)?.receive(frame);
+    warnIfFails(this.options.log, askAgent, "Could not resume a turn: ");
   }
 
   private socketChanged(): void {

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import * as z from "zod";
 import { LIMITS } from "../../../../protocol/limits.ts";
-import { messageOf } from "../../../../protocol/parse.ts";
 import { readIfSound, writeState } from "../../../state/files.ts";
 import { Folders, workspaceId } from "../../../state/folders.ts";
+import { warnIfFails } from "../../../system/log.ts";
 import type { AdapterContext } from "../../adapter.ts";
 
 const Cursor = z.object({
@@ -56,10 +56,7 @@ export class Cursors {
 
   /** A failed save is only logged: a turn is then reported again, which the relay ignores. */
   private save(): void {
-    try {
-      writeState(this.file, this.stored);
-    } catch (error) {
-      this.context.log.warn(`Antigravity's progress could not be saved: ${messageOf(error)}`);
-    }
+    const lead = "Antigravity's progress could not be saved: ";
+    warnIfFails(this.context.log, () => writeState(this.file, this.stored), lead);
   }
 }

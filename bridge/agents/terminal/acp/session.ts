@@ -4,6 +4,7 @@ import type { Mode } from "../../../../protocol/agent-controls.ts";
 import { messageOf } from "../../../../protocol/parse.ts";
 import { maskSecretsOf } from "../../../masking/index.ts";
 import { workingFolderOf, type Worktree } from "../../../state/worktrees.ts";
+import { warnIfFails } from "../../../system/log.ts";
 import { Timer } from "../../../system/timer.ts";
 import type { AgentEvent, RequestEnding, RequestId, ConversationSource } from "../../adapter.ts";
 import type { TerminalContext } from "../profile.ts";
@@ -314,10 +315,6 @@ export class AcpSession {
 
   /** A full disk must not leave a turn half ended, or take the editor down with it. */
   private logFailure(write: () => void): void {
-    try {
-      write();
-    } catch (error) {
-      this.context.log.warn(messageOf(error));
-    }
+    warnIfFails(this.context.log, write);
   }
 }
