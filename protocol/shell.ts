@@ -85,6 +85,11 @@ export function parseShell(line: string): ShellScript | undefined {
   }
 }
 
+/** Every word of a line, with its files and assigned values. Undefined if it cannot be read. */
+export function shellWordsOf(line: string): ShellWord[] | undefined {
+  return parseShell(line)?.commands.flatMap((it) => [...it.words, ...it.writes, ...it.mentions]);
+}
+
 /** Each way to read a word as short options and a value: `-so/a` is `-s o/a` or `-so /a`. */
 export function attachedValues(text: string): { option: string; value: string }[] {
   const letters = /^-[a-z\d#]{1,8}/i.exec(text)?.[0].length ?? 0;

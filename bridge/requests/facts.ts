@@ -5,7 +5,7 @@ import { LIMITS } from "../../protocol/limits.ts";
 import { orUndefined } from "../../protocol/parse.ts";
 import { pathsOf, resolvePath } from "../../protocol/paths.ts";
 import { MachineFacts, type RequestContent } from "../../protocol/request.ts";
-import { attachedValues, MOVE, parseShell } from "../../protocol/shell.ts";
+import { attachedValues, MOVE, shellWordsOf } from "../../protocol/shell.ts";
 import { WorktreeRecords } from "../state/worktrees.ts";
 import { isInside } from "../system/paths.ts";
 import { resolveHome } from "../system/user-home.ts";
@@ -98,11 +98,9 @@ function checkoutsAmong(
 
 /** The words as a shell would read them, then the pieces of each, since any may be a path. */
 function wordsIn(line: string, depth = 0): string[] {
-  const commands = process.platform === "win32" ? undefined : parseShell(line)?.commands;
+  const parsed = process.platform === "win32" ? undefined : shellWordsOf(line);
   const words =
-    commands
-      ?.flatMap((command) => [...command.words, ...command.writes, ...command.mentions])
-      .map(({ text }) => text) ??
+    parsed?.map(({ text }) => text) ??
     (line.match(/"[^"]*"|[^\s;&|<>()"]+/g) ?? []).map((text) => text.replaceAll('"', ""));
   const inner = words.flatMap((word) => [
     ...attachedValues(word).map(({ value }) => value),

@@ -7,7 +7,7 @@ import { LIMITS } from "../../../protocol/limits.ts";
 import { orUndefined, parseJson } from "../../../protocol/parse.ts";
 import { pathsOf, resolvePath } from "../../../protocol/paths.ts";
 import type { RequestContent, Changes } from "../../../protocol/request.ts";
-import { attachedValues, MOVE, parseShell } from "../../../protocol/shell.ts";
+import { attachedValues, MOVE, shellWordsOf } from "../../../protocol/shell.ts";
 import { realFolder } from "../../state/folders.ts";
 import { foldCase, type FolderMap } from "./folder-map.ts";
 
@@ -84,11 +84,7 @@ export class Mentions {
   }
 
   inCommand(line: string): void {
-    const parsed = parseShell(line)?.commands.flatMap(({ words, writes, mentions }) => [
-      ...words,
-      ...writes,
-      ...mentions,
-    ]);
+    const parsed = shellWordsOf(line);
     this.inSequence(parsed?.map(({ text }) => text) ?? []);
     // The shell's words leave out here-documents, quoted scripts and lines that it cannot read.
     this.inWords(line);

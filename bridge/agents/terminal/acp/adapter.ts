@@ -144,10 +144,8 @@ export class AcpAdapter implements Adapter {
   }
 
   async controls(conversation: string): Promise<AgentControls> {
-    const [session, record] = [
-      this.sessionOf(conversation),
-      this.context.records.read(conversation),
-    ];
+    const session = this.sessionOf(conversation);
+    const record = this.context.records.read(conversation);
     const mode = session?.mode.stored.mode ?? record?.mode ?? "default";
     return {
       commands: session?.commands.listed ?? record?.commands ?? [],

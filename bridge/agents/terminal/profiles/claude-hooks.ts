@@ -78,6 +78,7 @@ const Result = z.object({
     .catch(undefined),
   toolDenialKind: z.string().optional(),
 });
+const CallLine = z.union([Started, Result]);
 
 const CAUSES: Record<string, TurnFailure["cause"]> = {
   rate_limit: "quota",
@@ -298,21 +299,16 @@ async function readCallRecord(
   call: string,
   offset: number,
 ): Promise<CallRecord | undefined> {
-  const lines = await lastLines(z.union([Started, Result]), transcript, {
-    offset,
-    containing: call,
-  });
-  return lines
-    .map((line): CallRecord | undefined => {
-      if ("type" in line)
-        return line.toolUseId === call
-          ? { allowed: true, at: Date.parse(line.timestamp) }
-          : undefined;
-      if (line.message.content[0].tool_use_id !== call) return undefined;
-      if (line.toolDenialKind === "user-rejected") return { allowed: false, by: "desk" };
-      const { decision, source } = line.permissionDecision ?? {};
-      if (decision !== "accept" && decision !== "reject") return undefined;
-      return { allowed: decision === "accept", by: source === "hook" ? "hook" : "desk" };
-    })
-    .findLast(Boolean);
+  const lines = await lastLines(CallLine, transcript, { offset, containing: call });
+  return lines.map((line) => callRecordIn(line, call)).findLast(Boolean);
+}
+
+function callRecordIn(line: z.infer<typeof CallLine>, call: string): CallRecord | undefined {
+  if ("type" in line)
+    return line.toolUseId === call ? { allowed: true, at: Date.parse(line.timestamp) } : undefined;
+  if (line.message.content[0].tool_use_id !== call) return undefined;
+  if (line.toolDenialKind === "user-rejected") return { allowed: false, by: "desk" };
+  const { decision, source } = line.permissionDecision ?? {};
+  if (decision !== "accept" && decision !== "reject") return undefined;
+  return { allowed: decision === "accept", by: source === "hook" ? "hook" : "desk" };
 }

@@ -111,11 +111,7 @@ function startingMode(user: UserAccount, folder: string): string | undefined {
     join(folder, ".claude", "settings.json"),
     join(claudeFolder(user), "settings.json"),
   ]
-    .map(modeIn)
+    .map((file) => parseJson(Settings, settingsText(file)).value)
+    .map((settings) => settings?.permissions.defaultMode.trim().toLowerCase())
     .find((mode) => mode !== undefined);
-}
-
-function modeIn(file: string): string | undefined {
-  const parsed = parseJson(Settings, settingsText(file));
-  return parsed.ok ? parsed.value.permissions.defaultMode.trim().toLowerCase() : undefined;
 }
