@@ -55,7 +55,7 @@ export class FrameHandler extends Feature {
       socket.send({ type: "refused", code, message, id });
     if (this.project.isRevoked(machine.id)) return;
     const parsed = typeof data === "string" && !isTooLarge(data) ? parseUp(data) : undefined;
-    if (!this.throttle.admit(socket, parsed?.ok ? parsed.value : undefined)) return;
+    if (!this.throttle.admit(socket, parsed?.value)) return;
     if (typeof data !== "string") return refuse("malformed", "Frames must be JSON text.");
     if (!parsed) return refuse("too_large", `A frame may hold at most ${LIMITS.frameBytes} bytes.`);
     if (!parsed.ok) return refuse("malformed", `Malformed frame: ${parsed.problem}`, parsed.id);

@@ -10,16 +10,10 @@ export const Attachment = z
     size: z.number().default(0),
     duration_secs: z.number().nullish(),
   })
-  .transform(
-    ({
-      filename: name,
-      url,
-      size: bytes,
-      duration_secs: seconds,
-    }): { name: string; url: string; audio?: { bytes: number; seconds: number } } =>
-      typeof seconds === "number" ? { name, url, audio: { bytes, seconds } } : { name, url },
+  .transform(({ filename: name, url, size: bytes, duration_secs: seconds }): Attachment =>
+    typeof seconds === "number" ? { name, url, audio: { bytes, seconds } } : { name, url },
   );
-type Attachment = z.infer<typeof Attachment>;
+type Attachment = { name: string; url: string; audio?: { bytes: number; seconds: number } };
 
 const WithAttachments = z.object({ attachments: z.array(Attachment) });
 

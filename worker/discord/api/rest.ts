@@ -139,8 +139,7 @@ function classify<T>(
     const reply = parseJson(call.reply, status === 204 ? "null" : text);
     if (reply.ok) return { kind: "ok", value: reply.value };
   }
-  const parsed = parseJson(ErrorBody, text);
-  const error = parsed.ok ? parsed.value : undefined;
+  const error = parseJson(ErrorBody, text).value;
   if (status === 429) {
     const waitMs = millis(error?.retry_after ?? headers.get("retry-after")) ?? MINUTE_MS;
     // Without `retry_after` it is a ban on our address, which covers every route.

@@ -17,10 +17,7 @@ export function parseSpan(given = ""): Parsed<number | null> {
     (sum, [, amount, unit = ""]) => sum + Number(amount) * (UNIT_MS.get(unit.charAt(0)) ?? 0),
     0,
   );
-  return text.replace(SPAN, "") === "" && ms >= MINUTE_MS && ms <= LIMITS.longestAutoMs
-    ? { ok: true, value: Math.round(ms) }
-    : {
-        ok: false,
-        problem: "Give a time from `1m` to `30d`, such as `30m` or `2h`, or `forever`.",
-      };
+  const valid = text.replace(SPAN, "") === "" && ms >= MINUTE_MS && ms <= LIMITS.longestAutoMs;
+  const problem = "Give a time from `1m` to `30d`, such as `30m` or `2h`, or `forever`.";
+  return valid ? { ok: true, value: Math.round(ms) } : { ok: false, problem };
 }

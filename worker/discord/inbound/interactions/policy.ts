@@ -70,14 +70,11 @@ async function setAuto(
     const [state, turns] = await Promise.all([project.policy.auto(), project.autoTurns.count()]);
     return privately(lines(autoLine(state), turns > 0 && autoTurnsLine(turns)));
   }
-  const span = parseSpan(mode === "on" ? time : "");
+  const on = mode === "on";
+  const span = parseSpan(on ? time : "");
   if (!span.ok) return privately(`Nothing was changed. ${span.problem}`);
-  const result = await project.policyEditor.setAuto(
-    interaction.requester,
-    mode === "on",
-    span.value,
-  );
-  return privately(lines(autoLine(result), !result.overtaken && mode === "on" && SEAT_BELT));
+  const result = await project.policyEditor.setAuto(interaction.requester, on, span.value);
+  return privately(lines(autoLine(result), !result.overtaken && on && SEAT_BELT));
 }
 
 async function setAccess(
