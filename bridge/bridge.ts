@@ -218,7 +218,7 @@ export class Bridge {
       this.refusal = undefined;
     }
     if (!pairing || this.refusal) return;
-    const { home } = this.options;
+    const { home, log } = this.options;
     const { folders, timing } = this;
     this.leaveNotices ??= new LeaveNotices({ home, pairing, folders, timing });
 
@@ -253,11 +253,14 @@ export class Bridge {
       this.claims.prune(this.prunedAt);
       pruneState(listDrafts(home), this.prunedAt - DAY_MS);
       const removeOld = (): string[] => removeAttachments(home, this.prunedAt - LIMITS.historyMs);
-      warnIfFails(this.options.log, removeOld, "Old attachments were not removed: ");
+      warnIfFails(log, removeOld, "Old attachments were not removed: ");
       pruneOfferedFiles(home, this.prunedAt);
       pruneReplacedFiles(home, this.prunedAt);
       void this.worktrees.prune(this.prunedAt);
-      if (existsSync(join(home, SNAPSHOTS_FOLDER))) void this.pruneSnapshots();
+      if (!existsSync(join(home, SNAPSHOTS_FOLDER))) return;
+      import("./workspace/snapshots/prune.ts")
+        .then(({ pruneSnapshots }) => pruneSnapshots(home, Date.now()))
+        .catch((error: unknown) => log.warn(`Old snapshots were not removed: ${messageOf(error)}`));
     }
   }
 
@@ -289,15 +292,6 @@ export class Bridge {
       if (!workspace || state?.name !== "online") return undefined;
       return { project: workspace.project.project, workspace: workspace.id };
     }, this.timing.answerMs);
-  }
-
-  private async pruneSnapshots(): Promise<void> {
-    try {
-      const { pruneSnapshots } = await import("./workspace/snapshots/prune.ts");
-      await pruneSnapshots(this.options.home, Date.now());
-    } catch (error) {
-      this.options.log.warn(`Old snapshots were not removed: ${messageOf(error)}`);
-    }
   }
 
   private disable(id: string): void {

@@ -22,10 +22,6 @@ export interface OfferContext extends PairOptions {
 /** Offers a newly paired machine the extension, hooks and service. A failure is only shown. */
 export async function makeOffers(context: OfferContext): Promise<void> {
   for (const offer of [offerExtension, offerHooks, offerService]) {
-    try {
-      await offer(context);
-    } catch (error) {
-      context.say(messageOf(error));
-    }
+    await offer(context).catch((error: unknown) => context.say(messageOf(error)));
   }
 }

@@ -4,6 +4,7 @@ import { CheckoutResult } from "../../protocol/changes.ts";
 import { CommandResult } from "../../protocol/conversation.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import { Cause, Outcome } from "../../protocol/request.ts";
+import { tryTo } from "../system/files.ts";
 import {
   createState,
   describeWriteError,
@@ -78,12 +79,8 @@ export class Claims {
   }
 
   update(id: string, claim: Claim): void {
-    try {
-      writeState(this.file(id), claim);
-      this.unsaved.delete(id);
-    } catch {
-      this.unsaved.set(id, claim);
-    }
+    if (tryTo(() => writeState(this.file(id), claim))) this.unsaved.delete(id);
+    else this.unsaved.set(id, claim);
   }
 
   /** Removes the claims that the relay stopped repeating long ago. */

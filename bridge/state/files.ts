@@ -5,7 +5,6 @@ import { messageOf, orUndefined, parseJson } from "../../protocol/parse.ts";
 import {
   createFile,
   draftOf,
-  hasCode,
   ignoring,
   MISSING,
   listFolder,
@@ -47,15 +46,11 @@ export function writeState(file: string, value: object): void {
 
 /** False if the file is there, whichever process made it. A write that fails leaves no file. */
 export function createState(file: string, value: object): boolean {
-  return writeInFolder(file, () => {
-    try {
-      createFile(file, serialize(value));
-      return true;
-    } catch (error) {
-      if (hasCode(error, "EEXIST")) return false;
-      throw error;
-    }
-  });
+  const create = (): boolean => {
+    createFile(file, serialize(value));
+    return true;
+  };
+  return writeInFolder(file, () => ignoring(["EEXIST"], create) ?? false);
 }
 
 function serialize(value: object): string {

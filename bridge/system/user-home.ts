@@ -1,5 +1,6 @@
 import { userInfo } from "node:os";
 import { dirname, isAbsolute, resolve } from "node:path";
+import { orUndefined } from "../../protocol/parse.ts";
 
 /** The user's home folder. Blank counts as unset, so that no path ever starts at the root. */
 export function resolveHome(
@@ -19,9 +20,6 @@ export function resolveHome(
 
 /** Not `homedir()`, which hands back a blank HOME as it is. */
 function systemHome(): string {
-  try {
-    return (process.platform === "win32" && process.env.USERPROFILE?.trim()) || userInfo().homedir;
-  } catch {
-    return "";
-  }
+  const profile = process.platform === "win32" && process.env.USERPROFILE?.trim();
+  return profile || (orUndefined(() => userInfo().homedir) ?? "");
 }

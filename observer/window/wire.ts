@@ -1,6 +1,7 @@
 // What the extension sends to the page. The page parses it, so this uses zod's small build.
 // A page may still run an older script, so fields keep their names: a `prompt` is a dialog.
 import * as z from "zod/mini";
+import { orUndefined } from "../../protocol/parse.ts";
 
 /** The status-bar item that tells a page where its own window's extension listens. */
 export const STATUS_ITEM = {
@@ -84,10 +85,5 @@ export function isAnswer(label: string, { styles }: Patterns): boolean {
 }
 
 function compiles(expression: string): boolean {
-  try {
-    matches(expression, "");
-    return true;
-  } catch {
-    return false;
-  }
+  return orUndefined(() => matches(expression, "")) !== undefined;
 }

@@ -109,7 +109,7 @@ export class PooledChild {
   }
 
   private get isIdle(): boolean {
-    return [...this.members].every((member) => member.isIdle);
+    return [...this.members].every((member) => member.idleSince() !== undefined);
   }
 
   /** How much longer it is kept with no session. */

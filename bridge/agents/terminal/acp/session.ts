@@ -170,11 +170,6 @@ export class AcpSession {
     return this.turn !== undefined && server.hasRead();
   }
 
-  /** Whether ending its child would cost it nothing. */
-  get isIdle(): boolean {
-    return this.idleSince() !== undefined;
-  }
-
   /** Undefined while it is in use. */
   idleSince(): number | undefined {
     const inUse = this.busy || this.permissions.hasPending || Date.now() < this.heldUntil;
