@@ -9,9 +9,10 @@ export interface Secret extends Span {
   /**
    * How it was found: by the value itself, the words before it, its place in a URL, the lines of a
    * key, the credential file that it goes into, or a diff or search result that quotes one.
-   * A `wrapping` is a secret with the prefix and quotes around it, which may be part of it.
+   * A `wrapping` is a secret with the prefix and quotes around it, which may be part of it. An
+   * `operand` follows a word such as `reset-password`, which in a command may name a branch.
    */
-  evidence: "format" | "label" | "url" | "key" | "file" | "excerpt" | "wrapping";
+  evidence: "format" | "label" | "url" | "key" | "file" | "excerpt" | "wrapping" | "operand";
   /** The name that it is assigned to, by which a command could use it. */
   variable?: string;
 }

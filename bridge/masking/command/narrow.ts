@@ -103,8 +103,8 @@ function* runsOf(text: string, secret: Secret, shell: WordRoles): Generator<Span
     if (run === undefined) continue;
     const span = { start: start + index, end: start + index + run.length };
     if (roles.subarray(span.start, span.end).includes(FIXED)) continue;
-    if (evidence === "label" ? isPathOrHost(run) : evidence === "key" && looksLikePath(run))
-      continue;
+    const named = evidence === "label" || evidence === "operand";
+    if (named ? isPathOrHost(run) : evidence === "key" && looksLikePath(run)) continue;
     yield span;
   }
 }
@@ -140,6 +140,9 @@ export function* safeToMask(
     if (secret.evidence === "wrapping") continue;
     // Outside quotes, or where a shell may read them, a diff's lines are commands like any other.
     if (secret.evidence === "excerpt" && (shell.hasShell || !shell.quoted[secret.start])) continue;
+    // The character two back is outside any quotes that only the value has.
+    if (secret.evidence === "operand" && (shell.hasShell || !shell.quoted[secret.start - 2]))
+      continue;
     if (namesProgramOrPath(text, secret, shell)) continue;
     if (secret.evidence === "format" && isInPathOrHost(text, secret, slashed)) continue;
     yield* runsOf(text, secret, shell);

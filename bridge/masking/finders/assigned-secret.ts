@@ -128,7 +128,8 @@ function isSecretLiteral(value: string, found: Assignment): boolean {
 /** A few characters are more often a switch, a count or a variable, so little but a setting counts. */
 function isShortPassword(value: string, found: Assignment): boolean {
   const { name, kind, style, separator, quoted, alone } = found;
-  if (kind !== "password" || /^pass$/i.test(name) || !/^[a-z\d]/i.test(value)) return false;
+  if (kind !== "password" || /^pass$|^m(?:in|ax)/i.test(name) || !/^[a-z\d]/i.test(value))
+    return false;
   if (/^(?:[01yn]|yes|no|on|off|any|str|int|n\/a)$/i.test(value)) return false;
   if (style === "code") return quoted || (alone && separator === ": " && /^\w+$/.test(value));
   return style === "setting" || (style === "argument" && (quoted || !SMALL_WORD.test(value)));

@@ -17,6 +17,8 @@ const INTRODUCED =
   /\b(?:machine \S+|(?:machine \S+|default)\s+(?:login|user) \S+|^\s*(?:login|user|username) \S+|config(?:ure)? set(?: -[\w=-]+)*)\s+$/i;
 /** What follows says where a command acts: the file to search, or the resource to delete. */
 const NAMES_TARGET = /\b(?:[ef]?grep|rg|ag|ack|(?:kubectl|oc)(?: \S+){0,4} [a-z]+)(?: -\S+)* $/;
+/** These take lists of branches, containers and packages, and one may be called `password`. */
+const TAKES_NAMES = /(?:^|[;&|(] ?)(?:git|docker|podman|npm|pnpm|yarn|pip3?) [^;&|]*$/;
 /** These are also verbs, programs and everyday nouns. */
 const EVERYDAY_NAME = /^(?:pass|passwd|secrets?|tokens?|passwords)$/i;
 
@@ -27,14 +29,14 @@ const PROSE = new RegExp(
     reset change check hash login auth prompt input form page rule strength manager store storage
     support setup update entry match mismatch recovery failure wrong invalid incorrect empty unset set
     sent found unknown optional hidden weak strong value
-    string str text byte bool boolean int any varchar char blob sufficient requisite include substack`
+    string str text byte bool boolean int any varchar char blob bytea uuid binary sufficient requisite include substack`
     .split(/\s+/)
     .join("|")})(?:e?s)?)$`,
   "i",
 );
-/** An operator, an option, a type, a call, a version or an algorithm's name. */
+/** An operator, a parameter, an option, a type, a call, a version or an algorithm's name. */
 const CODE =
-  /^(?:[^a-z\d]+|--?[a-z][\w-]*(?:=.*)?|[*&]?(?:\[\d*\])+[*\w.]+|[*&][A-Za-z][\w.]*|[a-z]\w*(?:\.[A-Za-z_]\w*)+|[A-Za-z_.]+[(<[][\w.,"']*[)>\]]*|(?:u?int|float|base|sha|md|utf|argon|pbkdf|aes|oauth|v)-?[\d.]+[a-z]{0,2})$/i;
+  /^(?:[^a-z\d]+|\([a-z]+\d?|--?[a-z][\w-]*(?:=.*)?|[*&]?(?:\[\d*\])+[*\w.]+|[*&][A-Za-z][\w.]*|[a-z]\w*(?:\.[A-Za-z_]\w*)+|[A-Za-z_.]+[(<[][\w.,"']*[)>\]]*|(?:u?int|float|base|sha|md|utf|argon|pbkdf|aes|oauth|v)-?[\d.]+[a-z]{0,2})$/i;
 /** Part of a Markdown link. */
 const LINK = /\]\((?:https?:\/\/|\.{0,2}\/[a-z]{3}|#[a-z-]+\))/;
 /** Long, with capitals that no word has. */
@@ -94,6 +96,12 @@ function isSecret(value: string, name: string, kind: NameKind, place: Place): bo
   return telling && !/^[A-Z]/.test(name) && !value.endsWith(":");
 }
 
+/** Like `reset-password v2-hotfix`, and unlike a variable in capitals or a generated key. */
+function mayBothBeNames(name: string, value: string): boolean {
+  const isKey = MIXED_CASE.test(value) && isScrambled(value) && !value.includes("/");
+  return /[a-z\d][_.-]|[a-z][A-Z]/.test(name) && /[a-z]/.test(name) && !isKey;
+}
+
 export function* findSpacedValues(text: string): Generator<Secret> {
   for (const { 0: lead, index, groups } of matchesOf(text, NAME)) {
     const name = groups?.["name"] ?? "";
@@ -106,7 +114,9 @@ export function* findSpacedValues(text: string): Generator<Secret> {
     const { start, end, after } = valueAt(text, index + lead.length, open);
     const fillsLine = LINE_START.test(before) && readAt(LINE_END, text, after) !== undefined;
     const place = INTRODUCED.test(before) ? "stated" : fillsLine ? "line" : "within";
-    if (end > start && isSecret(text.slice(start, end), name, kind, place))
-      yield { start, end, evidence: "label" };
+    if (place === "within" && open === undefined && TAKES_NAMES.test(before)) continue;
+    const value = text.slice(start, end);
+    const evidence = place === "within" && mayBothBeNames(name, value) ? "operand" : "label";
+    if (value !== "" && isSecret(value, name, kind, place)) yield { start, end, evidence };
   }
 }

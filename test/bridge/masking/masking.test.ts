@@ -329,6 +329,10 @@ describe("a value after a name and only spaces", () => {
     "PASS src/login2.test.ts",
     "passwd deploy2",
     "grep -rn password config_v2",
+    "git branch -D password fix-login2",
+    "function hashPassword (plain1) {}",
+    "  password bytea,\n  api_key uuid,",
+    "minPassword: 8",
     "kubectl delete secret default-token-x7k2p9",
     "gh auth token | docker login --password-stdin",
   ])("is not confused with prose, code or a command's target: %j", (text) => {
@@ -341,6 +345,24 @@ describe("a value after a name and only spaces", () => {
       expect(maskText(`password ${value}\n`)).toBe(`password ${MASK}\n`);
     },
   );
+
+  it.each([
+    "git push origin --delete fix-password release-2024",
+    "git rebase fix-password HEAD~3",
+    "docker rm -f reset-password postgres-15",
+    "npm i generate-password left-pad2",
+    "systemctl stop reset_password 'worker-2'",
+    "sh -c 'fly destroy reset-password shop-2024'",
+  ])("hides no operand after one that only ends in such a name: %s", (command) => {
+    expect(maskCommand(command)).toBe(command);
+  });
+
+  it.each([
+    ["defaults write app DB_PASSWORD §", "hunter22"],
+    ["vaultctl put app api_key §", "Zq81xkVb7Lm2Rt9WcN4d"],
+  ])("still masks a variable's value, or a generated one: %s", (template, secret) => {
+    expect(maskCommand(put(template, secret))).toBe(put(template, MASK));
+  });
 
   it("hides no command that follows it", () => {
     expect(maskCommand("login password hunter2;reboot")).toBe(`login password ${MASK};reboot`);
