@@ -5,7 +5,7 @@ import { filesReadBy } from "./programs/readers.ts";
 import { isTool } from "./programs/toolchains.ts";
 import { writtenBy } from "./programs/writes.ts";
 import { foldersOf, namedBy } from "./risks.ts";
-import { pathsIn, programOf, startedBy, type CommandLine } from "./shell/command-line.ts";
+import { pathsIn, phraseOf, programOf, startedBy, type CommandLine } from "./shell/command-line.ts";
 import { inputsOf, type CommandForm, type Part } from "./shell/parts.ts";
 
 export interface CommandPaths {
@@ -33,8 +33,12 @@ export function commandPathsOf(
         folders.map((it) => ({ real: places.real(text, it), written: places.written(text, it) })),
       ),
     );
-  const write = spell((command) => textsOf(startedBy(command).flatMap(writtenBy)));
-  return { read: spell(mayBeRead), write, forms };
+  return { read: spell(mayBeRead), write: spell(mayBeWritten), forms };
+}
+
+function mayBeWritten(command: ShellCommand): string[] {
+  const moved = /^git (?:rm|mv|restore) /.test(phraseOf(command)) ? command.words.slice(2) : [];
+  return textsOf([...startedBy(command).flatMap(writtenBy), ...moved]);
 }
 
 function mayBeRead(command: ShellCommand): string[] {

@@ -352,6 +352,8 @@ describe("path rules", () => {
       "sh -c 'base64 private/a'",
       "npm run import private/a.csv",
       "rm src/gen/a.ts",
+      "git rm src/gen/a.ts",
+      "git mv src/gen/a.ts b.ts",
       "echo x > src/gen/a.ts",
       "cd src && sed -i s/a/b/ gen/a.ts",
     ])("neither a rule nor auto mode gets round one: %s", (line) => {

@@ -33,7 +33,7 @@ const OUTPUT_OPTION = new Map([
   ...["make", "env", "pnpm"].map((name): [string, RegExp] => [name, /^(?:-C|--dir(?:ectory)?)$/]),
 ]);
 /** Their `-o` names no file. */
-const NO_OUTPUT = words("grep egrep rg ps ssh set test [");
+const NO_OUTPUT = words("grep egrep rg find ls ps ssh set test [");
 const NOT_A_FILE = /^(?:\/dev\/(?:null|stdout|stderr|tty|fd\/\d+)|nul|-)$/i;
 
 /** The place that these name is one to work in, to move work to, or to link. */
