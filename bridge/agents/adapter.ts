@@ -235,6 +235,8 @@ export interface Adapter {
   verify(command: AgentCommand, mark: string, last: boolean): Promise<boolean>;
   models?(): Promise<Model[]>;
   controls?(conversation: string): Promise<AgentControls>;
+  /** Whether work that outlasts a turn is running, which `stop` would end. */
+  hasBackgroundTasks?(): boolean;
   /** The agent's conversations in every folder, read afresh. Throws if they cannot be listed. */
   listAllConversations?(): Promise<ListedConversation[]>;
   stop(): void;
@@ -252,6 +254,7 @@ export function wrapAdapter(inner: Adapter, overrides: Partial<Adapter>): Adapte
     verify: inner.verify.bind(inner),
     models: inner.models?.bind(inner),
     controls: inner.controls?.bind(inner),
+    hasBackgroundTasks: inner.hasBackgroundTasks?.bind(inner),
     listAllConversations: inner.listAllConversations?.bind(inner),
     stop: inner.stop.bind(inner),
   };

@@ -92,6 +92,7 @@ export class AgentHost {
   /** Stopping now would cut something short. An editor's agent goes on without us, and others may not. */
   get busy(): boolean {
     const inTurn = this.runningTurns.size > 0 || !this.requests.idle;
+    if (this.adapter.hasBackgroundTasks?.()) return true;
     return this.activity.hasCommand || (inTurn && this.agent.standby === true);
   }
 

@@ -171,6 +171,10 @@ export class AcpAdapter implements Adapter {
     return worktree ? workingFolderOf(worktree) : this.context.folder;
   }
 
+  hasBackgroundTasks(): boolean {
+    return [...this.sessions].some(({ turns }) => turns.hasTasks);
+  }
+
   isBusy(conversation: string): boolean {
     // A child that has hung on the session may still write to it, so nothing else may.
     const hung = this.heldElsewhere(conversation)?.child?.left === "hung";

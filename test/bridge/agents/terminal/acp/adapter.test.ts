@@ -308,6 +308,11 @@ it("ends no background task to make room for another conversation", async () => 
   await rig.turnEnd();
   expect(await rig.order(START)).toEqual(failed(/agents at work/));
   expect(rig.told("turn_end")).toMatchObject([{ end: "background" }]);
+
+  // This holds off the service's restart, and a handover to another bridge.
+  expect(rig.adapter.hasBackgroundTasks?.()).toBe(true);
+  peer.send({ method: "_claude/sdkMessage", params: { message: { ...message, tasks: [] } } });
+  await expect.poll(() => rig.adapter.hasBackgroundTasks?.()).toBe(false);
 });
 
 it("sends files and a model with a prompt, and never an agent's own slash command", async () => {
