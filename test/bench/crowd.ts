@@ -3,6 +3,12 @@ import { shown, type Figure, type Options } from "./figures.ts";
 import { openSocket, type Socket } from "./socket.ts";
 import { contentOf, range, startStage, until, type Defer } from "./stage.ts";
 
+/**
+ * Here every project shares one workerd, whose SQLite runs out of memory with some 850 of them awake.
+ * At this pace, about 500 connect in the ten seconds before each hibernates.
+ */
+const BATCH_MS = 500;
+
 /** Many projects on one relay, under Discord's own limits. */
 export async function crowd(defer: Defer, { quick }: Options): Promise<Figure[]> {
   const [connected, asking, heldMs] = quick ? [50, 12, 1500] : [1000, 100, 8000];
@@ -12,7 +18,8 @@ export async function crowd(defer: Defer, { quick }: Options): Promise<Figure[]>
   const sockets: Socket[] = [];
   while (sockets.length < connected) {
     const batch = range(25).map((index) => openSocket(defer, stage, token, sockets.length + index));
-    sockets.push(...(await Promise.all(batch)));
+    const [opened] = await Promise.all([Promise.all(batch), pause(quick ? 0 : BATCH_MS)]);
+    sockets.push(...opened);
   }
   const askers = sockets.slice(0, asking);
   const commandOf = (round: string, index: number) => `make ${round}-${index}.o`;

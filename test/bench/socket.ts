@@ -61,7 +61,8 @@ export async function openSocket(defer: Defer, stage: Stage, token: string, numb
     });
 
   send({ type: "hello", protocol: PROTOCOL, version: VERSION, bridge: "bench" });
-  await once(ws, "message");
+  await Promise.race([once(ws, "message"), closed]);
+  if (ws.readyState !== ws.OPEN) throw new Error(`The link closed. ${stage.failures.join("\n")}`);
   const names = { folderName: "shop", agentName: "Agent" };
   send({ type: "status", agents: [{ ...AGENT, ...names, ready: true }] });
 
