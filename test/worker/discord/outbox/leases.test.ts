@@ -11,10 +11,13 @@ it("a lease outlasts hibernation, and another project's global 429 ends it", asy
     ["1", "2"].map((digit) => rawBridge(world, token, { project: digit.repeat(32) })),
   );
   const counted = async (name: string) => (await world.usage()).by.objectRequests[name];
-  for (const bridge of [one!, other!]) bridge.send(waiting("make first"));
-  await expect.poll(() => world.cards("make first")).toHaveLength(2);
+  // Making the channels can leave too little of the burst for a lease, so each asks twice.
+  for (const command of ["make ready", "make first"]) {
+    for (const bridge of [one!, other!]) bridge.send(waiting(command));
+    await expect.poll(() => world.cards(command)).toHaveLength(2);
+    await world.advance(15_000);
+  }
 
-  await world.advance(15_000);
   const asked = await counted("Reader.enter");
   one!.send(waiting("make second"));
   await world.card("make second");
@@ -31,7 +34,7 @@ it("a lease outlasts hibernation, and another project's global 429 ends it", asy
   expect(discord.calls).toHaveLength(calls);
 
   await world.advance(21_000);
-  await expect.poll(() => world.cards("make")).toHaveLength(5);
+  await expect.poll(() => world.cards("make")).toHaveLength(7);
 });
 
 it("a short global 429 is waited out for a second, in which calls in flight come back", async () => {
