@@ -227,6 +227,8 @@ it("the user's proxy carries HTTP and the socket, a workspace's carries nothing,
   await window.shows("offline · 1 waiting");
   await window.status.click();
   await window.pick("Run Doctor");
+  // The editor shows only three toasts in 800 ms, and on a fast machine this is the fourth.
+  await window.command("Notifications: Show Notifications");
   await window.notification("HTTP works, but a WebSocket through the proxy at").waitFor();
   await window.shoot("doctor-failed");
   await window.answer("HTTP works", "Create Report");

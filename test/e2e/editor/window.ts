@@ -24,7 +24,7 @@ export async function openWindow(context: BrowserContext, url: string) {
   const status = page.locator('[id="gravity-relay.gravity-relay.status"]');
   const picker = page.locator(".quick-input-widget");
   const notification = (text: string | RegExp) =>
-    page.locator(".notifications-toasts .notification-list-item").filter({ hasText: text });
+    page.locator(".notification-list-item").filter({ hasText: text, visible: true });
   const dialog = (text: string | RegExp) =>
     page.locator(".monaco-dialog-box").filter({ hasText: text });
   const pick = (label: string | RegExp) =>
